@@ -1,0 +1,56 @@
+"""The event log: an ordered, durable sequence of opaque records in one or more partitions."""
+
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple, Protocol
+
+Offsets = dict[int, int]  # for each partition, the offset of the next record
+
+
+class Message(NamedTuple):
+    key: bytes  # the user, so that a user's events stay in order
+    value: bytes
+
+
+class Record(NamedTuple):
+    partition: int
+    offset: int
+    timestamp_ms: int
+    value: bytes | None  # None is a Kafka tombstone
+
+
+class Batch(NamedTuple):
+    records: list[Record]
+    offsets: Offsets  # where to go on, for each partition that moved; may move without records
+
+
+class Reader(Protocol):
+    """One member of the group of consumers. It belongs to one thread."""
+
+    def poll(self, offsets: Mapping[int, int], limit: int, timeout: float) -> Batch:
+        """Up to `limit` records of this member's partitions, from exactly `offsets` on (0 where absent).
+
+        The store owns the offsets, so a caller may go back or skip ahead between any two calls. Returns as
+        soon as there are records, or empty after `timeout` seconds. Raises IncompatibleError when the log
+        no longer holds, or never held, the record at an offset.
+        """
+
+    def acknowledge(self, offsets: Mapping[int, int]) -> None:
+        """Tell outside lag tools how far the store has come. Never blocks and never fails."""
+
+    def close(self) -> None: ...
+
+
+class Log(Protocol):
+    """Safe to share between threads. Any method raises UnavailableError promptly while the log is down."""
+
+    def identity(self) -> str:
+        """Differs for a log that was deleted and made again."""
+
+    def append(self, messages: Sequence[Message]) -> Offsets:
+        """Return once all are durable, with the offsets just past them."""
+
+    def ends(self) -> Offsets: ...
+
+    def reader(self) -> Reader: ...
+
+    def close(self) -> None: ...

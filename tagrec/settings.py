@@ -1,0 +1,55 @@
+"""Every setting, read once from options and `TAGREC_*` variables."""
+
+from pathlib import Path
+from typing import Annotated, Any, Self
+
+from pydantic import BeforeValidator, Field, SecretStr, ValidationError
+from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
+
+from tagrec.errors import InvalidError
+
+
+def _split(value: object) -> object:
+    if not isinstance(value, str):
+        return value
+    return tuple(dict.fromkeys(name.strip() for name in value.split(",") if name.strip()))
+
+
+Names = Annotated[tuple[str, ...], NoDecode, BeforeValidator(_split)]
+
+
+class Settings(BaseSettings):
+    model_config = SettingsConfigDict(env_prefix="TAGREC_", env_ignore_empty=True, frozen=True)
+
+    name: str = Field("tagrec", pattern=r"^[A-Za-z0-9][A-Za-z0-9_-]{0,99}$")
+    data: Path = Path("tagrec-data")
+    kafka: Names = ()
+    kafka_options: dict[str, Any] = Field({}, repr=False)
+    partitions: int = Field(1, ge=1, le=10_000)
+    redis: SecretStr | None = None
+
+    host: str = "127.0.0.1"
+    port: int = Field(8700, ge=0, le=65_535)
+    api_key: SecretStr | None = None
+    url: str | None = None
+
+    models: Names = Field(("trutr", "river", "mptru"), min_length=1)
+    window: int = Field(500, ge=1, le=100_000)
+    word_window: int = Field(50, ge=1, le=100_000)
+    snapshot: int = Field(32, ge=1, le=100_000)
+    batch: int = Field(1000, ge=1, le=100_000)
+
+    @property
+    def topic(self) -> str:
+        return f"{self.name}.posts"
+
+    @classmethod
+    def load(cls, **options: Any) -> Self:
+        """Options win over variables. An option that is None was not given."""
+        try:
+            return cls(**{name: value for name, value in options.items() if value is not None})
+        except ValidationError as error:
+            problem = error.errors()[0]
+            raise InvalidError(f"TAGREC_{str(problem['loc'][0]).upper()}: {problem['msg']}") from None
+        except ValueError as error:
+            raise InvalidError(f"{error}: it must be a JSON object") from None

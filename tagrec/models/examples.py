@@ -1,0 +1,135 @@
+"""A window as the solver's problem, made as small as it can be without changing any score.
+
+A post with k tags is k examples with the same features. Features that cannot affect the request are dropped,
+and equal features, equal posts and equal classes are each merged into one.
+"""
+
+import numpy as np
+
+from tagrec.kernels import ABSENT, Ints, Mask, index_of, kernel, new_slots, slot_of
+from tagrec.models.lanes import Problem, Sparse
+from tagrec.windows import Window, entries, snapshot_at, tags_at
+
+
+def pose(window: Window, request: Ints, *, request_only: bool) -> tuple[Ints, Ints, Problem]:
+    """The window's tags, most recently used first, the class of each, and the problem of those classes."""
+    use_posts, use_tags, cell_posts, cell_tags, cell_asked = _unpack(window, request, request_only)
+    tag_of_use, first_uses = _number(use_tags)
+    if not request_only:
+        kept = _linked(cell_posts, _number(cell_tags)[0], cell_asked)
+        cell_posts, cell_tags, cell_asked = cell_posts[kept], cell_tags[kept], cell_asked[kept]
+    posts = len(entries(window))
+
+    feature_of_cell, first_cells = _number(cell_tags)
+    post_prints = _sums(cell_posts, _scramble(feature_of_cell), posts)
+    row_of_post, first_posts = _number(post_prints)
+    column_of_feature, first_features = _number(
+        _sums(feature_of_cell, _scramble(cell_posts), len(first_cells))
+    )
+    class_of_tag, first_tags = _number(_sums(tag_of_use, post_prints[use_posts], len(first_uses)))
+
+    row_of_cell, column_of_cell = row_of_post[cell_posts], column_of_feature[feature_of_cell]
+    row_of_use, class_of_use = row_of_post[use_posts], class_of_tag[tag_of_use]
+    cells = (first_posts[row_of_cell] == cell_posts) & (first_features[column_of_cell] == feature_of_cell)
+    uses = first_tags[class_of_use] == tag_of_use
+    copies = np.bincount(column_of_feature).astype(np.float64)
+    problem = Problem(
+        rows=_sparse(row_of_cell, column_of_cell, cells, len(first_posts)),
+        columns=_sparse(column_of_cell, row_of_cell, cells, len(copies)),
+        positives=_sparse(class_of_use, row_of_use, uses, len(first_tags)),
+        masses=np.bincount(row_of_use, minlength=len(first_posts)).astype(np.float64),
+        copies=copies,
+        request=np.bincount(column_of_feature, cell_asked[first_cells]) / copies,
+    )
+    return use_tags[first_uses], class_of_tag, problem
+
+
+@kernel
+def _unpack(window: Window, request: Ints, request_only: bool) -> tuple[Ints, Ints, Ints, Ints, Mask]:
+    """Each use of a tag (post, tag), and each cell of the features (post, tag, whether the request has it)."""
+    room = len(window)
+    use_posts, use_tags = np.empty(room, np.int64), np.empty(room, np.int64)
+    cell_posts, cell_tags = np.empty(room, np.int64), np.empty(room, np.int64)
+    cell_asked = np.empty(room, np.bool_)
+    slots = index_of(request)
+    uses = cells = 0
+    for post, entry in enumerate(entries(window)):
+        for at in tags_at(window, entry):
+            use_posts[uses], use_tags[uses] = post, window[at]
+            uses += 1
+        for at in snapshot_at(window, entry):
+            asked = slots[slot_of(slots, request, window[at])] != ABSENT
+            if asked or not request_only:
+                cell_posts[cells], cell_tags[cells], cell_asked[cells] = post, window[at], asked
+                cells += 1
+    return use_posts[:uses], use_tags[:uses], cell_posts[:cells], cell_tags[:cells], cell_asked[:cells]
+
+
+@kernel
+def _number(ids: Ints) -> tuple[Ints, Ints]:
+    """A number for each id, counting up as new ones appear, and where each number first appears."""
+    slots = new_slots(len(ids))
+    numbers, firsts = np.empty(len(ids), np.int64), np.empty(len(ids), np.int64)
+    found = 0
+    for at in range(len(ids)):
+        slot = slot_of(slots, ids, ids[at])
+        if slots[slot] == ABSENT:
+            slots[slot], numbers[at], firsts[found] = at, found, at
+            found += 1
+        numbers[at] = numbers[slots[slot]]
+    return numbers, firsts[:found]
+
+
+@kernel
+def _linked(posts: Ints, features: Ints, asked: Mask) -> Mask:
+    """The cells that a chain of shared posts ties to the request. The others have no bearing on it."""
+    request = len(features)
+    parents = np.empty(request + 1, np.int64)
+    for node in range(len(parents)):
+        parents[node] = node
+    for cell in range(len(features)):
+        if asked[cell]:
+            parents[_root(parents, features[cell])] = _root(parents, request)
+        if cell and posts[cell] == posts[cell - 1]:
+            parents[_root(parents, features[cell])] = _root(parents, features[cell - 1])
+    linked = np.empty(len(features), np.bool_)
+    for cell in range(len(features)):
+        linked[cell] = _root(parents, features[cell]) == _root(parents, request)
+    return linked
+
+
+@kernel
+def _root(parents: Ints, node: int) -> int:
+    while parents[node] != node:
+        parents[node] = parents[parents[node]]
+        node = parents[node]
+    return node
+
+
+def _scramble(numbers: Ints) -> Ints:
+    """A fixed random 64-bit value for each number, so that a sum of them is a fingerprint of a multiset."""
+    bits = (numbers + 1) * 0x2545F4914F6CDD1D
+    bits = (bits ^ bits >> 29) * 0x5851F42D4C957F2D
+    return bits ^ bits >> 32
+
+
+def _sums(groups: Ints, values: Ints, count: int) -> Ints:
+    sums = np.zeros(count, np.int64)
+    np.add.at(sums, groups, values)
+    return sums
+
+
+def _sparse(lines: Ints, members: Ints, kept: Mask, count: int) -> Sparse:
+    lines = lines[kept]
+    starts = np.zeros(count + 1, np.int64)
+    np.bincount(lines, minlength=count).cumsum(out=starts[1:])
+    return Sparse(starts, _grouped(lines, members[kept], starts[:-1].copy()))
+
+
+@kernel
+def _grouped(lines: Ints, members: Ints, free: Ints) -> Ints:
+    grouped = np.empty(len(members), np.int64)
+    for at in range(len(members)):
+        grouped[free[lines[at]]] = members[at]
+        free[lines[at]] += 1
+    return grouped

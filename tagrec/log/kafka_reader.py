@@ -1,0 +1,115 @@
+"""A member of the Kafka group. Kafka deals out the partitions, and the caller says where to read them."""
+
+import threading
+import time
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from typing import Any
+
+from kafka import ConsumerRebalanceListener, KafkaConsumer, OffsetAndMetadata, TopicPartition
+from kafka.errors import IllegalStateError, KafkaError, LogTruncationError, OffsetOutOfRangeError
+
+from tagrec.errors import IncompatibleError
+from tagrec.log.base import Batch, Offsets, Record
+from tagrec.log.kafka_clients import connect, reporting
+from tagrec.settings import Settings
+
+ACKNOWLEDGE_SECONDS = 1.0
+LEAVE_MS = 2000
+
+
+class KafkaReader(ConsumerRebalanceListener):  # type: ignore[misc]
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+        self._topic = settings.topic
+        self._lock = threading.Lock()  # rebalances run on the client's thread, during or between polls
+        self._wanted: Offsets = {}
+        self._assigned: frozenset[int] = frozenset()
+        self._unreported: Offsets = {}
+        self._next_report = 0.0
+        self._consumer = connect(KafkaConsumer, settings)
+        self._consumer.subscribe([self._topic], listener=self)
+
+    def poll(self, offsets: Mapping[int, int], limit: int, timeout: float) -> Batch:
+        with self._lock:
+            self._wanted = dict(offsets)
+        self._report_when_due()
+        with reporting(self._settings):
+            try:
+                self._align()
+                fetched = self._consumer.poll(timeout_ms=timeout * 1000, max_records=limit)
+            except OffsetOutOfRangeError as error:
+                raise self._gone(error.args[0]) from error
+            except LogTruncationError as error:
+                raise self._gone(error.divergent_offsets) from error
+            reached = {p: offset for p, offset in self._positions().items() if offset is not None}
+        records = [
+            Record(r.partition, r.offset, r.timestamp, r.value) for part in fetched.values() for r in part
+        ]
+        for where, part in fetched.items():  # it may have been revoked since
+            reached[where.partition] = max(reached.get(where.partition, 0), part[-1].offset + 1)
+        return Batch(records, {p: offset for p, offset in reached.items() if offset > offsets.get(p, 0)})
+
+    def acknowledge(self, offsets: Mapping[int, int]) -> None:
+        self._unreported.update(offsets)
+        self._report_when_due()
+
+    def close(self) -> None:
+        with suppress(KafkaError):
+            if unreported := self._take_unreported():
+                self._consumer.commit(unreported, timeout_ms=LEAVE_MS)
+        with suppress(KafkaError):
+            self._consumer.close(autocommit=False, timeout_ms=LEAVE_MS)
+
+    def on_partitions_assigned(self, assigned: Iterable[Any]) -> None:
+        with self._lock:
+            for where in assigned:
+                self._seek(where.partition)
+                self._assigned |= {where.partition}
+
+    def on_partitions_revoked(self, revoked: Iterable[Any]) -> None:
+        with self._lock:
+            self._assigned -= {where.partition for where in revoked}
+
+    def _align(self) -> None:
+        """Seek only where the caller went elsewhere, as a seek throws away what was fetched ahead."""
+        positions = self._positions()
+        with self._lock:
+            for partition in self._assigned:
+                if positions.get(partition) != self._wanted.get(partition, 0):
+                    self._seek(partition)
+
+    def _seek(self, partition: int) -> None:
+        self._consumer.seek(TopicPartition(self._topic, partition), self._wanted.get(partition, 0))
+
+    def _positions(self) -> dict[int, int | None]:
+        """The client's own, which also pass transaction markers and aborted records."""
+        positions = {}
+        for partition in self._assigned:
+            with suppress(IllegalStateError, KeyError):  # revoked meanwhile
+                positions[partition] = self._consumer.position(TopicPartition(self._topic, partition), 0)
+        return positions
+
+    def _gone(self, missing: Iterable[Any]) -> IncompatibleError:
+        places = ", ".join(
+            f"offset {self._wanted.get(where.partition, 0)} of partition {where.partition}"
+            for where in missing
+        )
+        return IncompatibleError(
+            f"topic {self._topic} does not hold {places}, which the store needs: its records were deleted, "
+            "or the topic was made again. Restore the topic, or publish the posts under a new TAGREC_NAME"
+        )
+
+    def _report_when_due(self) -> None:
+        if time.monotonic() >= self._next_report and (unreported := self._take_unreported()):
+            self._next_report = time.monotonic() + ACKNOWLEDGE_SECONDS
+            with suppress(KafkaError):
+                self._consumer.commit_async(unreported)
+
+    def _take_unreported(self) -> dict[Any, Any]:
+        unreported, self._unreported = self._unreported, {}
+        return {
+            TopicPartition(self._topic, partition): OffsetAndMetadata(offset, "", -1)
+            for partition, offset in unreported.items()
+            if partition in self._assigned
+        }

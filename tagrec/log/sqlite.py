@@ -1,0 +1,156 @@
+"""The log as one partition in a SQLite file."""
+
+import sqlite3
+import threading
+import time
+import uuid
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+from tagrec.errors import IncompatibleError, UnavailableError
+from tagrec.log.base import Batch, Message, Offsets, Record
+
+FORMAT = 1
+PARTITION = 0
+BUSY_SECONDS = 4.0
+POLL_SECONDS = 0.05  # how soon a reader notices another process's append
+
+
+class SqliteLog:
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        self._appended = threading.Condition()
+        self._writing = _Connection(path)
+        try:
+            self._prepare()
+        except BaseException:
+            self._writing.close()
+            raise
+        self._reading = _Connection(path)  # its own, so that no read waits for a write to reach the disk
+
+    def identity(self) -> str:
+        with self._reading.use() as db:
+            return str(db.execute("SELECT identity FROM log").fetchone()[0])
+
+    def append(self, messages: Sequence[Message]) -> Offsets:
+        if not messages:
+            return {}
+        with self._writing.transaction() as db:
+            start, now_ms = _end(db), time.time_ns() // 1_000_000
+            rows = ((offset, now_ms, key, value) for offset, (key, value) in enumerate(messages, start))
+            db.executemany("INSERT INTO records VALUES (?, ?, ?, ?)", rows)
+            db.execute("UPDATE log SET next_offset = ?", (start + len(messages),))
+        with self._appended:
+            self._appended.notify_all()
+        return {PARTITION: start + len(messages)}
+
+    def ends(self) -> Offsets:
+        with self._reading.use() as db:
+            return {PARTITION: _end(db)}
+
+    def reader(self) -> "SqliteReader":
+        return SqliteReader(self._path, self._appended)
+
+    def close(self) -> None:
+        self._reading.close()
+        self._writing.close()
+
+    def _prepare(self) -> None:
+        with self._writing.transaction() as db:
+            (found,) = db.execute("PRAGMA user_version").fetchone()
+            if found == 0:
+                # The end is stored, not derived from the rows, so deleting rows never frees an offset.
+                db.execute("CREATE TABLE log (identity TEXT NOT NULL, next_offset INTEGER NOT NULL)")
+                db.execute("INSERT INTO log VALUES (?, 0)", (uuid.uuid4().hex,))
+                db.execute(
+                    "CREATE TABLE records (offset INTEGER PRIMARY KEY, timestamp_ms INTEGER NOT NULL,"
+                    " key BLOB NOT NULL, value BLOB NOT NULL)"
+                )
+                db.execute(f"PRAGMA user_version = {FORMAT}")
+            elif found != FORMAT:
+                raise IncompatibleError(
+                    f"the log {self._path} has format {found}, and this tagrec reads format {FORMAT}: "
+                    "use the version of tagrec that wrote it, or another data folder"
+                )
+
+
+class SqliteReader:
+    def __init__(self, path: Path, appended: threading.Condition) -> None:
+        self._connection = _Connection(path)
+        self._appended = appended
+
+    def poll(self, offsets: Mapping[int, int], limit: int, timeout: float) -> Batch:
+        start = offsets.get(PARTITION, 0)
+        end = self._wait_past(start, time.monotonic() + timeout)
+        if end == start:
+            return Batch([], {})
+        if end < start:
+            raise IncompatibleError(
+                f"the store needs offset {start}, but the log {self._connection.path} ends at {end}: "
+                "restore a newer copy of the log, or rebuild the store from this one"
+            )
+        with self._connection.use() as db:
+            rows = db.execute(
+                "SELECT ?, offset, timestamp_ms, value FROM records"
+                " WHERE offset >= ? AND offset < ? ORDER BY offset LIMIT ?",
+                (PARTITION, start, end, limit),
+            )
+            records = list(map(Record._make, rows))
+        return Batch(records, {PARTITION: records[-1].offset + 1 if len(records) == limit else end})
+
+    def acknowledge(self, offsets: Mapping[int, int]) -> None:
+        """No outside tool watches this log."""
+
+    def close(self) -> None:
+        self._connection.close()
+
+    def _wait_past(self, start: int, deadline: float) -> int:
+        with self._appended:  # held while looking, so that no append's signal falls between look and wait
+            while True:
+                with self._connection.use() as db:
+                    end = _end(db)
+                remaining = deadline - time.monotonic()
+                if end != start or remaining <= 0:
+                    return end
+                self._appended.wait(min(remaining, POLL_SECONDS))
+
+
+class _Connection:
+    """Serves one thread at a time, and turns SQLite's failures into ours."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self._lock = threading.Lock()
+        with self._reporting():
+            path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+            self._db = sqlite3.connect(path, BUSY_SECONDS, isolation_level=None, check_same_thread=False)
+            self._db.executescript(
+                "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA secure_delete = ON"
+            )
+
+    @contextmanager
+    def use(self) -> Iterator[sqlite3.Connection]:
+        with self._lock, self._reporting():
+            yield self._db
+
+    @contextmanager
+    def transaction(self) -> Iterator[sqlite3.Connection]:
+        with self.use() as db, db:
+            db.execute("BEGIN IMMEDIATE")
+            yield db
+
+    def close(self) -> None:
+        with self.use() as db:
+            db.close()
+
+    @contextmanager
+    def _reporting(self) -> Iterator[None]:
+        try:
+            yield
+        except (sqlite3.Error, OSError) as error:
+            raise UnavailableError(f"cannot use the log {self.path}: {error}") from error
+
+
+def _end(db: sqlite3.Connection) -> int:
+    return int(db.execute("SELECT next_offset FROM log").fetchone()[0])

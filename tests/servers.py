@@ -1,0 +1,116 @@
+"""Real servers as child processes on loopback. Each can be stopped or killed, and started again as it was."""
+
+import shutil
+import socket
+import subprocess
+import time
+from contextlib import suppress
+from pathlib import Path
+
+import pytest
+import redis
+from kafka import KafkaAdminClient
+from kafka.errors import KafkaError
+
+from services import kafka_broker
+
+ROOT = Path(__file__).resolve().parent.parent
+
+
+def free_port():
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return probe.getsockname()[1]
+
+
+def wait_until(condition, seconds=30):
+    """Return the condition's first true value."""
+    deadline = time.monotonic() + seconds
+    while not (value := condition()):
+        assert time.monotonic() < deadline, f"still waiting after {seconds} s"
+        time.sleep(0.05)
+    return value
+
+
+class Server:
+    """Runs `command` in `folder`, and counts as started once `ready()` is true."""
+
+    def __init__(self, folder, command, ready, env=None):
+        folder.mkdir(parents=True, exist_ok=True)
+        self.folder, self.command, self.ready, self.env = folder, command, ready, env
+        self.output = folder / "output.log"
+        self.process = None
+
+    def start(self):
+        with self.output.open("ab") as output:
+            self.process = subprocess.Popen(
+                self.command, cwd=self.folder, env=self.env, stdout=output, stderr=subprocess.STDOUT
+            )
+        try:
+            wait_until(lambda: self.process.poll() is not None or self.ready(), seconds=180)
+            assert self.process.poll() is None, f"{self.command[0]} ended at start"
+        except BaseException as error:
+            self.kill()
+            error.add_note(self.output.read_text(errors="replace")[-3000:])
+            raise
+        return self
+
+    def stop(self):
+        self.process.terminate()
+        try:
+            return self.process.wait(60)
+        finally:
+            self.kill()
+
+    def kill(self):
+        self.process.kill()
+        self.process.wait()
+
+    def __enter__(self):
+        return self.start()
+
+    def __exit__(self, *_):
+        self.kill()
+
+
+class KafkaServer(Server):
+    """`config` holds extra broker properties."""
+
+    def __init__(self, folder, config=None, port=None):
+        self.port = port or free_port()
+        self.address = f"127.0.0.1:{self.port}"
+        # After a kill, the broker cannot register again until its old session has run out.
+        quick = {"broker.session.timeout.ms": "4000", "broker.heartbeat.interval.ms": "500"}
+        try:
+            command = kafka_broker.prepare(folder, self.port, free_port(), quick | (config or {}))
+        except kafka_broker.BrokerError as error:
+            pytest.skip(str(error))
+        super().__init__(folder, command, self._answers)
+
+    def _answers(self):
+        with suppress(OSError, KafkaError):
+            socket.create_connection(("127.0.0.1", self.port)).close()
+            KafkaAdminClient(bootstrap_servers=self.address, bootstrap_timeout_ms=5000).close()
+            return True
+        return False
+
+
+class RedisServer(Server):
+    """`config` holds directives that override services/redis.conf."""
+
+    def __init__(self, folder, config=None, port=None):
+        if not shutil.which("redis-server"):
+            pytest.skip("redis-server was not found (on Debian: apt install redis-server)")
+        self.port = port or free_port()
+        self.address = f"redis://127.0.0.1:{self.port}/0"
+        command = ["redis-server", str(ROOT / "services/redis.conf")]
+        for name, value in ({"bind": "127.0.0.1", "port": self.port} | (config or {})).items():
+            command += [f"--{name}", str(value)]
+        super().__init__(folder, command, self._answers)
+
+    def _answers(self):
+        try:
+            with redis.Redis.from_url(self.address) as client:
+                return client.ping()
+        except redis.ConnectionError as error:
+            return isinstance(error, redis.AuthenticationError)

@@ -8,7 +8,7 @@ import numpy as np
 
 from tagrec.kernels import ABSENT, Ints, Mask, index_of, kernel, new_slots, slot_of
 from tagrec.models.lanes import Problem, Sparse
-from tagrec.windows import Window, entries, snapshot_at, tags_at
+from tagrec.windows import COUNT, Window, entries, snapshot_at, tags_at
 
 
 def pose(window: Window, request: Ints, *, request_only: bool) -> tuple[Ints, Ints, Problem]:
@@ -18,7 +18,7 @@ def pose(window: Window, request: Ints, *, request_only: bool) -> tuple[Ints, In
     if not request_only:
         kept = _linked(cell_posts, _number(cell_tags)[0], cell_asked)
         cell_posts, cell_tags, cell_asked = cell_posts[kept], cell_tags[kept], cell_asked[kept]
-    posts = len(entries(window))
+    posts = int(window[COUNT])
 
     feature_of_cell, first_cells = _number(cell_tags)
     post_prints = _sums(cell_posts, _scramble(feature_of_cell), posts)
@@ -34,9 +34,9 @@ def pose(window: Window, request: Ints, *, request_only: bool) -> tuple[Ints, In
     uses = first_tags[class_of_use] == tag_of_use
     copies = np.bincount(column_of_feature).astype(np.float64)
     problem = Problem(
-        rows=_sparse(row_of_cell, column_of_cell, cells, len(first_posts)),
-        columns=_sparse(column_of_cell, row_of_cell, cells, len(copies)),
-        positives=_sparse(class_of_use, row_of_use, uses, len(first_tags)),
+        rows=Sparse(*_by_line(row_of_cell, column_of_cell, cells, len(first_posts))),
+        columns=Sparse(*_by_line(column_of_cell, row_of_cell, cells, len(copies))),
+        positives=Sparse(*_by_line(class_of_use, row_of_use, uses, len(first_tags))),
         masses=np.bincount(row_of_use, minlength=len(first_posts)).astype(np.float64),
         copies=copies,
         request=np.bincount(column_of_feature, cell_asked[first_cells]) / copies,
@@ -106,30 +106,40 @@ def _root(parents: Ints, node: int) -> int:
     return node
 
 
+@kernel
 def _scramble(numbers: Ints) -> Ints:
     """A fixed random 64-bit value for each number, so that a sum of them is a fingerprint of a multiset."""
-    bits = (numbers + 1) * 0x2545F4914F6CDD1D
-    bits = (bits ^ bits >> 29) * 0x5851F42D4C957F2D
-    return bits ^ bits >> 32
-
-
-def _sums(groups: Ints, values: Ints, count: int) -> Ints:
-    sums = np.zeros(count, np.int64)
-    np.add.at(sums, groups, values)
-    return sums
-
-
-def _sparse(lines: Ints, members: Ints, kept: Mask, count: int) -> Sparse:
-    lines = lines[kept]
-    starts = np.zeros(count + 1, np.int64)
-    np.bincount(lines, minlength=count).cumsum(out=starts[1:])
-    return Sparse(starts, _grouped(lines, members[kept], starts[:-1].copy()))
+    values = np.empty(len(numbers), np.int64)
+    for at in range(len(numbers)):
+        bits = (numbers[at] + 1) * 0x2545F4914F6CDD1D
+        bits = (bits ^ bits >> 29) * 0x5851F42D4C957F2D
+        values[at] = bits ^ bits >> 32
+    return values
 
 
 @kernel
-def _grouped(lines: Ints, members: Ints, free: Ints) -> Ints:
-    grouped = np.empty(len(members), np.int64)
-    for at in range(len(members)):
-        grouped[free[lines[at]]] = members[at]
-        free[lines[at]] += 1
-    return grouped
+def _sums(groups: Ints, values: Ints, count: int) -> Ints:
+    sums = np.empty(count, np.int64)
+    for group in range(count):
+        sums[group] = 0
+    for at in range(len(groups)):
+        sums[groups[at]] += values[at]
+    return sums
+
+
+@kernel
+def _by_line(lines: Ints, members: Ints, kept: Mask, count: int) -> tuple[Ints, Ints]:
+    """The kept (line, member) pairs as the parts of a `Sparse` of `count` lines."""
+    starts = np.empty(count + 1, np.int64)
+    for line in range(count + 1):
+        starts[line] = 0
+    for at in range(len(lines)):
+        starts[lines[at]] += kept[at]
+    for line in range(count):
+        starts[line + 1] += starts[line]
+    grouped = np.empty(starts[count], np.int64)
+    for at in range(len(lines)):
+        if kept[at]:
+            starts[lines[at]] -= 1
+            grouped[starts[lines[at]]] = members[at]
+    return starts, grouped

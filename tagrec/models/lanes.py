@@ -15,12 +15,16 @@ import numpy as np
 
 from tagrec.kernels import Floats, Ints, kernel
 
-# A lane's numbers: for each column, for each row, and for the lane as a whole.
+# The state is three arrays: columns[field, column, lane], rows[field, row, lane] and lanes[field, lane].
 WEIGHT, TARGET, GRADIENT, OLD_GRADIENT, DIRECTION, COLUMN_FIELDS = range(6)
-MARGIN, RATE, EXPECTED, ROW_FIELDS = range(4)
-POWER, OLD_POWER, OVERLAP, STEP, LOW, HIGH, SLOPE, BEND, BASE_SLOPE, BASE_BEND, FLAT, LANE_FIELDS = range(12)
+MARGIN, EXPECTED, RATE, ROW_FIELDS = range(4)  # row·w, mass·sigmoid(margin), row·direction
+POWER, OLD_POWER, MOMENTUM = range(3)
+SLOPE, BEND, BASE_SLOPE, BASE_BEND = range(3, 7)  # along the direction; the base leaves out the softplus
+STEP, LOW, HIGH, FLAT = range(7, 11)
+LOGIT, DRIFT, SQUARES, LANE_FIELDS = range(11, 15)
 
 FLAT_ENOUGH = 0.2  # the share of its first slope at which a line search stops
+LONGEST_LEAP = 0.75  # the share of the interval that a Newton step may cross
 MAX_TRIALS = 60
 
 
@@ -62,7 +66,7 @@ def multiply(matrix: Sparse, source: Floats, product: Floats) -> None:
 
 @kernel
 def sigmoid(margin: float) -> float:
-    """Good to 1e-10, in plain arithmetic: a call to exp would keep loops from becoming vector code."""
+    """Good to 1e-9, in plain arithmetic: a call to exp would keep loops from becoming vector code."""
     x = min(max(margin, -40.0), 40.0) * (-1 / 256)
     power = 1 + x * (1 + x * (1 / 2 + x * (1 / 6 + x * (1 / 24 + x * (1 / 120)))))
     for _ in range(8):
@@ -73,87 +77,81 @@ def sigmoid(margin: float) -> float:
 @kernel
 def turn(scales: Floats, columns: Floats, lanes: Floats) -> None:
     """Choose the next direction, by Polak and Ribière's rule with `scales` as the preconditioner."""
-    gradient, old_gradient, direction = columns[GRADIENT], columns[OLD_GRADIENT], columns[DIRECTION]
-    power, old_power, overlap = lanes[POWER], lanes[OLD_POWER], lanes[OVERLAP]
-    width = len(power)
+    width = lanes.shape[1]
     for lane in range(width):
-        old_power[lane], power[lane], overlap[lane] = power[lane], 0.0, 0.0
-    for column, scale in enumerate(scales):
+        lanes[OLD_POWER, lane], lanes[POWER, lane], lanes[MOMENTUM, lane] = lanes[POWER, lane], 0.0, 0.0
+    for column in range(len(scales)):
+        scale = scales[column]
         for lane in range(width):
-            power[lane] += scale * gradient[column, lane] * gradient[column, lane]
-            overlap[lane] += scale * gradient[column, lane] * old_gradient[column, lane]
+            gradient, old_gradient = columns[GRADIENT, column, lane], columns[OLD_GRADIENT, column, lane]
+            lanes[POWER, lane] += scale * gradient * gradient
+            lanes[MOMENTUM, lane] += scale * gradient * (gradient - old_gradient)
     for lane in range(width):
-        overlap[lane] = max(0.0, (power[lane] - overlap[lane]) / old_power[lane])
-    for column, scale in enumerate(scales):
+        lanes[MOMENTUM, lane] = max(0.0, lanes[MOMENTUM, lane] / lanes[OLD_POWER, lane])
+    for column in range(len(scales)):
+        scale = scales[column]
         for lane in range(width):
-            turned = overlap[lane] * direction[column, lane] - scale * gradient[column, lane]
-            direction[column, lane] = np.float32(turned)
+            gradient, direction = columns[GRADIENT, column, lane], columns[DIRECTION, column, lane]
+            columns[DIRECTION, column, lane] = np.float32(
+                lanes[MOMENTUM, lane] * direction - scale * gradient
+            )
+            columns[OLD_GRADIENT, column, lane] = gradient
 
 
 @kernel
 def survey(masses: Floats, copies: Floats, columns: Floats, rows: Floats, lanes: Floats) -> None:
-    """Find the slope and the bend along each direction, where it starts."""
-    weight, target, gradient, direction = (
-        columns[WEIGHT],
-        columns[TARGET],
-        columns[GRADIENT],
-        columns[DIRECTION],
-    )
-    slope, bend, base_slope, base_bend = lanes[SLOPE], lanes[BEND], lanes[BASE_SLOPE], lanes[BASE_BEND]
-    rate, expected = rows[RATE], rows[EXPECTED]
-    width = len(slope)
+    """Find the slope and the bend at the start of each direction."""
+    width = lanes.shape[1]
     for lane in range(width):
-        slope[lane] = bend[lane] = base_slope[lane] = base_bend[lane] = 0.0
+        lanes[SLOPE, lane] = lanes[BEND, lane] = lanes[BASE_SLOPE, lane] = lanes[BASE_BEND, lane] = 0.0
     for column in range(len(copies)):
         penalty = 1 / copies[column]
         for lane in range(width):
-            base_slope[lane] += (penalty * weight[column, lane] - target[column, lane]) * direction[
-                column, lane
-            ]
+            base = penalty * columns[WEIGHT, column, lane] - columns[TARGET, column, lane]
+            lanes[BASE_SLOPE, lane] += base * columns[DIRECTION, column, lane]
         for lane in range(width):
-            slope[lane] += gradient[column, lane] * direction[column, lane]
-            base_bend[lane] += penalty * direction[column, lane] * direction[column, lane]
+            direction = columns[DIRECTION, column, lane]
+            lanes[SLOPE, lane] += columns[GRADIENT, column, lane] * direction
+            lanes[BASE_BEND, lane] += penalty * direction * direction
     for row in range(len(masses)):
         share = 1 / masses[row]
         for lane in range(width):
-            bend[lane] += expected[row, lane] * (1 - share * expected[row, lane]) * rate[row, lane] ** 2
+            expected, rate = rows[EXPECTED, row, lane], rows[RATE, row, lane]
+            lanes[BEND, lane] += expected * (1 - share * expected) * rate * rate
 
 
 @kernel
 def search(masses: Floats, rows: Floats, lanes: Floats) -> None:
     """Find how far to go: Newton's method, which falls back on halving an interval that holds the minimum."""
-    margin, rate, expected = rows[MARGIN], rows[RATE], rows[EXPECTED]
-    step, low, high, flat = lanes[STEP], lanes[LOW], lanes[HIGH], lanes[FLAT]
-    slope, bend, base_slope, base_bend = lanes[SLOPE], lanes[BEND], lanes[BASE_SLOPE], lanes[BASE_BEND]
-    width = len(step)
+    width = lanes.shape[1]
     for lane in range(width):
-        step[lane], flat[lane] = 0.0, FLAT_ENOUGH * abs(slope[lane])
-        low[lane] = high[lane] = -2 * slope[lane] / base_bend[lane]
-        low[lane], high[lane] = min(low[lane], 0.0), max(high[lane], 0.0)
+        farthest = -2 * lanes[SLOPE, lane] / lanes[BASE_BEND, lane]
+        lanes[LOW, lane], lanes[HIGH, lane] = min(farthest, 0.0), max(farthest, 0.0)
+        lanes[STEP, lane], lanes[FLAT, lane] = 0.0, FLAT_ENOUGH * abs(lanes[SLOPE, lane])
     for _ in range(MAX_TRIALS):
         moved = False
         for lane in range(width):
-            if abs(slope[lane]) > flat[lane]:
-                if slope[lane] < 0:
-                    low[lane] = step[lane]
-                else:
-                    high[lane] = step[lane]
-                newton = step[lane] - slope[lane] / (bend[lane] + base_bend[lane])
-                inside = abs(newton - step[lane]) < 0.75 * (high[lane] - low[lane])
-                step[lane] = np.float32(newton if inside else (low[lane] + high[lane]) / 2)
+            step, slope = lanes[STEP, lane], lanes[SLOPE, lane]
+            if abs(slope) > lanes[FLAT, lane] > 0:
+                lanes[LOW if slope < 0 else HIGH, lane] = step
+                low, high = lanes[LOW, lane], lanes[HIGH, lane]
+                leap = -slope / (lanes[BEND, lane] + lanes[BASE_BEND, lane])
+                safe = abs(leap) < LONGEST_LEAP * (high - low)
+                lanes[STEP, lane] = np.float32(step + leap if safe else (low + high) / 2)
                 moved = True
+            lanes[SLOPE, lane] = lanes[BASE_SLOPE, lane] + lanes[STEP, lane] * lanes[BASE_BEND, lane]
+            lanes[BEND, lane] = 0.0
         if not moved:
             return
-        for lane in range(width):
-            slope[lane], bend[lane] = base_slope[lane] + step[lane] * base_bend[lane], 0.0
-        for row, mass in enumerate(masses):
+        for row in range(len(masses)):
+            mass, share = masses[row], 1 / masses[row]
             for lane in range(width):
-                expected[row, lane] = mass * sigmoid(margin[row, lane] + step[lane] * rate[row, lane])
-            share = 1 / mass
+                margin = rows[MARGIN, row, lane] + lanes[STEP, lane] * rows[RATE, row, lane]
+                rows[EXPECTED, row, lane] = mass * sigmoid(margin)
             for lane in range(width):
-                pull = expected[row, lane] * rate[row, lane]
-                slope[lane] += pull
-                bend[lane] += pull * (1 - share * expected[row, lane]) * rate[row, lane]
+                expected, rate = rows[EXPECTED, row, lane], rows[RATE, row, lane]
+                lanes[SLOPE, lane] += expected * rate
+                lanes[BEND, lane] += expected * (1 - share * expected) * rate * rate
 
 
 @kernel
@@ -161,3 +159,21 @@ def move(values: Floats, rates: Floats, steps: Floats) -> None:
     for line in range(len(values)):
         for lane in range(len(steps)):
             values[line, lane] += steps[lane] * rates[line, lane]
+
+
+@kernel
+def measure(copies: Floats, request: Floats, columns: Floats, lanes: Floats) -> None:
+    """Add the base to the gradient. Find the request's logit, and what bounds its distance from the truth."""
+    width = lanes.shape[1]
+    for lane in range(width):
+        lanes[LOGIT, lane] = lanes[DRIFT, lane] = lanes[SQUARES, lane] = 0.0
+    for column in range(len(copies)):
+        size, penalty, asked = copies[column], 1 / copies[column], request[column]
+        for lane in range(width):
+            base = penalty * columns[WEIGHT, column, lane] - columns[TARGET, column, lane]
+            gradient = columns[GRADIENT, column, lane] + base
+            columns[GRADIENT, column, lane] = gradient
+            lanes[SQUARES, lane] += size * gradient * gradient
+        for lane in range(width if asked else 0):
+            lanes[LOGIT, lane] += asked * columns[WEIGHT, column, lane]
+            lanes[DRIFT, lane] -= asked * size / 2 * columns[GRADIENT, column, lane]

@@ -49,6 +49,6 @@ def _rank(context: Context, window: Window, k: int, *, request_only: bool = Fals
     tags, classes = tags[allowed], classes[allowed]
     if not k or not len(tags):
         return NO_RANKING
-    logits = solve(problem, np.bincount(classes, minlength=len(problem.positives.starts) - 1), k)[classes]
+    logits = solve(problem, classes, k)
     rows = top_rows(logits, k)
     return Ranking(tags[rows], 1 / (1 + np.exp(-logits[rows])))

@@ -1,8 +1,8 @@
 """One-against-the-rest logistic regression (L2, C = 1, no bias), solved only as far as a top k needs.
 
 Classes queue for lanes, and all start from the optimum of a class without positives. The penalty makes the
-function 1-strongly convex, so the optimum lies in a ball whose diameter is the step from the weights down the
-whole gradient. A class leaves its lane when that ball pins its logit down, or keeps it out of the top k.
+function 1-strongly convex, so the optimum lies in the ball whose diameter runs from w to w - gradient.
+A class leaves its lane when that ball pins its logit down, or keeps it out of the top k.
 """
 
 import numpy as np
@@ -11,19 +11,23 @@ from tagrec.kernels import ABSENT, Floats, Ints, kernel
 from tagrec.models.lanes import (
     COLUMN_FIELDS,
     DIRECTION,
+    DRIFT,
     EXPECTED,
     GRADIENT,
     LANE_FIELDS,
+    LOGIT,
     MARGIN,
-    OLD_GRADIENT,
     POWER,
     RATE,
     ROW_FIELDS,
+    SLOPE,
+    SQUARES,
     STEP,
     TARGET,
     WEIGHT,
     Problem,
     Sparse,
+    measure,
     move,
     multiply,
     search,
@@ -33,157 +37,130 @@ from tagrec.models.lanes import (
 
 WIDTH = 32
 TOLERANCE = 0.003  # the most that a logit is off by; a sigmoid is off by a quarter of that
-START_TOLERANCE = 0.3
+START_TOLERANCE = 1.0
 MAX_STEPS = 2000
 DECIMALS = 6
-LOGIT, DRIFT, SQUARES, BOUND_FIELDS = range(4)
+
+State = tuple[Floats, Floats]  # the `columns` and `rows` of some lanes
+NO_POSITIVES = Sparse(np.zeros(2, np.int64), np.empty(0, np.int64))
+ONLY_CLASS, ONE_TAG = np.zeros(1, np.int64), np.ones(1, np.int64)
 
 
-def solve(problem: Problem, tag_counts: Ints, k: int) -> Floats:
-    """The request's logit in each class, given how many tags each class has on offer.
+def solve(problem: Problem, classes: Ints, k: int) -> Floats:
+    """The request's logit for each of some tags, given their classes. Outside the best k it may be -inf."""
+    tag_counts = np.bincount(classes)
+    queue = tag_counts.nonzero()[0]
+    if len(queue) > WIDTH:
+        queue = queue[np.argsort(-_promise(problem)[queue])]
+    best = np.full(min(k, len(classes)), -np.inf)
+    logits, _ = _run(*problem, _shared_start(problem), queue, tag_counts, best, TOLERANCE)
+    return logits[classes].round(DECIMALS)
 
-    It is -inf for a class with none, and may be for one whose tags are not among the best k.
-    """
-    rows, columns, positives, masses, copies, request = problem
-    start_columns = np.zeros((COLUMN_FIELDS, len(copies), 1))
-    start_rows = np.zeros((ROW_FIELDS, len(masses), 1))
-    start_rows[EXPECTED, :, 0] = masses / 2
-    multiply(columns, start_rows[EXPECTED], start_columns[GRADIENT])
-    nothing = Sparse(np.zeros(2, np.int64), np.empty(0, np.int64))
-    one = np.ones(1, np.int64)
-    scales = 1 / (1 / copies + start_columns[GRADIENT, :, 0] / 2)
-    _, start_columns, start_rows = _run(
-        rows,
-        columns,
-        nothing,
-        masses,
-        copies,
-        request,
-        scales,
-        start_columns,
-        start_rows,
-        one - 1,
-        one,
-        np.full(1, -np.inf),
-        START_TOLERANCE,
-    )
-    scales = 1 / (1 / copies + (start_columns[GRADIENT, :, 0] - start_columns[WEIGHT, :, 0] / copies))
-    queue = np.argsort(-_promise(problem), kind="stable")
-    queue = queue[tag_counts[queue] > 0]
-    best = np.full(min(k, int(tag_counts.sum())), -np.inf)
-    logits, _, _ = _run(
-        rows,
-        columns,
-        positives,
-        masses,
-        copies,
-        request,
-        scales,
-        start_columns,
-        start_rows,
-        queue,
-        tag_counts,
-        best,
-        TOLERANCE,
-    )
-    return logits.round(DECIMALS)
+
+def _shared_start(problem: Problem) -> State:
+    """One lane, near the optimum of a class without positives."""
+    columns = np.zeros((COLUMN_FIELDS, len(problem.copies), 1))
+    rows = np.zeros((ROW_FIELDS, len(problem.masses), 1))
+    rows[EXPECTED, :, 0] = problem.masses / 2
+    multiply(problem.columns, rows[EXPECTED], columns[GRADIENT])
+    blank = problem._replace(positives=NO_POSITIVES)
+    return _run(*blank, (columns, rows), ONLY_CLASS, ONE_TAG, np.array([-np.inf]), START_TOLERANCE)[1]
 
 
 def _promise(problem: Problem) -> Floats:
     """A guess at the order of the classes. Solving the best ones first lets the others stop sooner."""
     overlaps, promise = np.empty((len(problem.masses), 1)), np.empty((len(problem.positives.starts) - 1, 1))
-    multiply(problem.rows, (problem.request * problem.copies)[:, None].copy(), overlaps)
+    multiply(problem.rows, (problem.request * problem.copies).reshape(-1, 1), overlaps)
     multiply(problem.positives, overlaps, promise)
-    return promise[:, 0]
+    return promise.ravel()
 
 
 @kernel
 def _run(
-    matrix,
-    transposed,
-    positives,
-    masses,
-    copies,
-    request,
-    scales,
-    start_columns,
-    start_rows,
-    queue,
-    tag_counts,
-    best,
-    tolerance,
-):
+    matrix: Sparse,
+    transposed: Sparse,
+    positives: Sparse,
+    masses: Floats,
+    copies: Floats,
+    request: Floats,
+    start: State,
+    queue: Ints,
+    tag_counts: Ints,
+    best: Floats,
+    tolerance: float,
+) -> tuple[Floats, State]:
+    """Pass the queue through the lanes, keeping the best logits so far in `best`."""
     width = min(WIDTH, len(queue))
-    columns = np.empty((COLUMN_FIELDS, len(copies), width))
-    rows = np.empty((ROW_FIELDS, len(masses), width))
-    lanes = np.empty((LANE_FIELDS, width))
-    bounds = np.empty((BOUND_FIELDS, width))
-    logits = np.empty(len(tag_counts))
-    for c in range(len(logits)):
-        logits[c] = -np.inf
+    columns, rows = np.empty((COLUMN_FIELDS, len(copies), width)), np.empty((ROW_FIELDS, len(masses), width))
+    lanes, logits = np.empty((LANE_FIELDS, width)), np.empty(len(tag_counts))
     solving, ages = np.empty(width, np.int64), np.empty(width, np.int64)
     for lane in range(width):
         solving[lane] = ABSENT
-    reach = 0.0
+    scales, request_squares = _scales(copies, start[0]), 0.0
     for column in range(len(copies)):
-        reach += request[column] ** 2 * copies[column]
+        request_squares += request[column] * request[column] * copies[column]
     entered = left = 0
     while left < len(queue):
         for lane in range(width):
             if solving[lane] == ABSENT and entered < len(queue):
-                solving[lane], ages[lane] = queue[entered], 0
+                solving[lane], ages[lane], lanes[POWER, lane] = queue[entered], 0, np.inf
+                _enter(matrix, positives, queue[entered], start, columns, rows, lane)
                 entered += 1
-                for field in range(COLUMN_FIELDS):
-                    for column in range(len(copies)):
-                        columns[field, column, lane] = start_columns[field, column, 0]
-                for row in range(len(masses)):
-                    rows[MARGIN, row, lane] = start_rows[MARGIN, row, 0]
-                    rows[EXPECTED, row, lane] = start_rows[EXPECTED, row, 0]
-                lanes[POWER, lane] = np.inf
-                for at in range(positives.starts[solving[lane]], positives.starts[solving[lane] + 1]):
-                    row = positives.members[at]
-                    for cell in range(matrix.starts[row], matrix.starts[row + 1]):
-                        columns[TARGET, matrix.members[cell], lane] += 1
-                        columns[GRADIENT, matrix.members[cell], lane] -= 1
         turn(scales, columns, lanes)
         multiply(matrix, columns[DIRECTION], rows[RATE])
         survey(masses, copies, columns, rows, lanes)
+        for lane in range(width):
+            if solving[lane] == ABSENT:
+                lanes[SLOPE, lane] = 0.0  # an idle lane must not prolong the search
         search(masses, rows, lanes)
         move(columns[WEIGHT], columns[DIRECTION], lanes[STEP])
         move(rows[MARGIN], rows[RATE], lanes[STEP])
-        for column in range(len(copies)):
-            for lane in range(width):
-                columns[OLD_GRADIENT, column, lane] = columns[GRADIENT, column, lane]
         multiply(transposed, rows[EXPECTED], columns[GRADIENT])
+        measure(copies, request, columns, lanes)
         for lane in range(width):
-            bounds[LOGIT, lane] = bounds[DRIFT, lane] = bounds[SQUARES, lane] = 0.0
-        for column in range(len(copies)):
-            size, asked = copies[column], request[column]
-            penalty = 1 / size
-            for lane in range(width):
-                columns[GRADIENT, column, lane] += (
-                    penalty * columns[WEIGHT, column, lane] - columns[TARGET, column, lane]
-                )
-            for lane in range(width):
-                bounds[SQUARES, lane] += size * columns[GRADIENT, column, lane] ** 2
-            if asked:
-                for lane in range(width):
-                    bounds[LOGIT, lane] += asked * columns[WEIGHT, column, lane]
-                    bounds[DRIFT, lane] -= asked * size * columns[GRADIENT, column, lane] / 2
-        for lane in range(width):
-            if solving[lane] == ABSENT:
+            label, logit, drift = solving[lane], lanes[LOGIT, lane], lanes[DRIFT, lane]
+            if label == ABSENT:
                 continue
             ages[lane] += 1
-            logit, drift = bounds[LOGIT, lane], bounds[DRIFT, lane]
-            radius = (reach * bounds[SQUARES, lane]) ** 0.5 / 2
+            radius = np.sqrt(request_squares * lanes[SQUARES, lane]) / 2
             if abs(drift) + radius <= tolerance or ages[lane] == MAX_STEPS:
-                logits[solving[lane]] = logit
-                _admit(best, logit, tag_counts[solving[lane]])
-            elif logit + drift + radius + 2 * tolerance >= best[-1]:
+                logits[label] = logit
+                _admit(best, logit, tag_counts[label])
+            elif logit + drift + radius + 2 * tolerance < best[-1]:
+                logits[label] = -np.inf
+            else:
                 continue
             solving[lane] = ABSENT
             left += 1
-    return logits, columns, rows
+    return logits, (columns, rows)
+
+
+@kernel
+def _scales(copies: Floats, start: Floats) -> Floats:
+    """The inverse of a bound on the Hessian's diagonal at the start: the penalty plus the expected counts."""
+    scales = np.empty(len(copies))
+    for column in range(len(copies)):
+        expected = start[GRADIENT, column, 0] - start[WEIGHT, column, 0] / copies[column]
+        scales[column] = 1 / (1 / copies[column] + expected)
+    return scales
+
+
+@kernel
+def _enter(
+    matrix: Sparse, positives: Sparse, label: int, start: State, columns: Floats, rows: Floats, lane: int
+) -> None:
+    start_columns, start_rows = start
+    for field in range(COLUMN_FIELDS):
+        for column in range(columns.shape[1]):
+            columns[field, column, lane] = start_columns[field, column, 0]
+    for row in range(rows.shape[1]):
+        rows[MARGIN, row, lane] = start_rows[MARGIN, row, 0]
+        rows[EXPECTED, row, lane] = start_rows[EXPECTED, row, 0]
+    for at in range(positives.starts[label], positives.starts[label + 1]):
+        row = positives.members[at]
+        for cell in range(matrix.starts[row], matrix.starts[row + 1]):
+            columns[TARGET, matrix.members[cell], lane] += 1
+            columns[GRADIENT, matrix.members[cell], lane] -= 1
 
 
 @kernel

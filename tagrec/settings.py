@@ -43,6 +43,14 @@ class Settings(BaseSettings):
     def topic(self) -> str:
         return f"{self.name}.posts"
 
+    def data_file(self, suffix: str) -> Path:
+        """A file's place in the data folder, which is made readable to its owner alone."""
+        try:
+            self.data.mkdir(mode=0o700, parents=True, exist_ok=True)
+        except OSError as error:
+            raise InvalidError(f"cannot make the data folder {self.data}: {error.strerror}") from None
+        return self.data / f"{self.name}.{suffix}"
+
     @classmethod
     def load(cls, **options: Any) -> Self:
         """Options win over variables. An option that is None was not given."""

@@ -8,6 +8,7 @@ the log. Windows are never changed in place, and kernels address an entry by the
 """
 
 from collections.abc import Sequence
+from itertools import pairwise
 
 import numpy as np
 
@@ -76,6 +77,12 @@ def entries(window: Window) -> Ints:
         starts[index] = entry
         entry = after(window, entry)
     return starts
+
+
+def entries_of_pair(window: Window, user: int, resource: int) -> Ints:
+    starts = entries(window)
+    own: Ints = starts[(window[starts + USER] == user) & (window[starts + RESOURCE] == resource)]
+    return own
 
 
 @kernel
@@ -168,4 +175,4 @@ def reconcile(base: Window, mine: Window, theirs: Window, size: int) -> Window:
 
 def _split(window: Window) -> set[bytes]:
     packed, bounds = window.tobytes(), [*(entries(window) * window.itemsize).tolist(), window.nbytes]
-    return {packed[start:stop] for start, stop in zip(bounds, bounds[1:], strict=False)}
+    return {packed[start:stop] for start, stop in pairwise(bounds)}

@@ -1,0 +1,38 @@
+"""The command line. Commands import what is heavy only when they run, so that the light ones start at once."""
+
+import sys
+
+import typer
+
+from tagrec.cli import asking, evaluating, publishing, serving
+from tagrec.cli.terminal import tell
+from tagrec.errors import TagrecError
+
+app = typer.Typer(
+    help="A streaming tag recommender. Every option can also be set as a TAGREC_* variable.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+for command in (
+    serving.demo,
+    serving.serve,
+    serving.api,
+    serving.consume,
+    publishing.publish,
+    asking.suggest,
+    evaluating.evaluate,
+):
+    app.command()(command)
+
+
+def main() -> None:
+    try:
+        app(prog_name="tagrec")
+    except TagrecError as error:
+        tell(f"tagrec: {error}")
+        sys.exit(1)
+    except OSError as error:
+        tell(f"tagrec: {error.filename}: {error.strerror}" if error.filename else f"tagrec: {error}")
+        sys.exit(1)

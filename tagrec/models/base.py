@@ -1,5 +1,6 @@
 """What a model is given and what it returns."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -17,6 +18,7 @@ class Ranking(NamedTuple):
 
 
 NO_RANKING = Ranking(NO_IDS, np.empty(0))
+NO_WEIGHTS: Floats = np.empty(0)
 
 
 @dataclass(slots=True, kw_only=True)
@@ -42,3 +44,24 @@ class Context:
         tags, scores = tags[allowed], scores[allowed]
         rows = top_rows(scores, k)
         return Ranking(tags[rows], scores[rows])
+
+
+class Model:
+    """Ranks tags. One that learns keeps all that it knows in one array of weights, which the engine stores."""
+
+    def initial_weights(self) -> Floats:
+        return NO_WEIGHTS
+
+    def rank(self, context: Context, weights: Floats, k: int) -> Ranking:
+        raise NotImplementedError
+
+    def learn(self, context: Context, weights: Floats, truth: Ints) -> None:
+        """Change `weights` in place, given the tags that were chosen for a context that was just ranked."""
+
+
+class Stateless(Model):
+    def __init__(self, rank: Callable[[Context, int], Ranking]) -> None:
+        self._rank = rank
+
+    def rank(self, context: Context, weights: Floats, k: int) -> Ranking:
+        return self._rank(context, k)

@@ -1,0 +1,43 @@
+"""Puts the routes, the guard and the answers to errors together."""
+
+from importlib.metadata import version
+
+from fastapi import FastAPI, Request
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import Response
+
+from tagrec.api import health, metrics, publish, tags
+from tagrec.api.guard import Guard
+from tagrec.api.responses import problem
+from tagrec.errors import InvalidError, TagrecError
+from tagrec.events import describe
+from tagrec.service import Service
+
+
+def create_app(service: Service, consumer_problem: health.Check = lambda: None) -> FastAPI:
+    # FastAPI's documentation pages load their scripts from a CDN, so only the description is served.
+    app = FastAPI(title="tagrec", version=version("tagrec"), docs_url=None, redoc_url=None)
+    tags.add_routes(app, service)
+    publish.add_routes(app, service)
+    metrics.add_routes(app, service)
+    health.add_liveness(app, consumer_problem)
+    health.add_readiness(app, service)
+    app.add_middleware(Guard, api_key=service.settings.api_key)
+
+    @app.exception_handler(TagrecError)
+    async def refuse(request: Request, error: TagrecError) -> Response:
+        return problem(422 if isinstance(error, InvalidError) else 503, str(error))
+
+    @app.exception_handler(RequestValidationError)
+    async def refuse_parameter(request: Request, error: RequestValidationError) -> Response:
+        first = error.errors()[0]
+        return problem(422, describe({**first, "loc": first["loc"][1:]}))
+
+    return app
+
+
+def create_health_app(consumer_problem: health.Check) -> FastAPI:
+    """All that a consumer on its own serves."""
+    app = FastAPI(openapi_url=None)
+    health.add_liveness(app, consumer_problem)
+    return app

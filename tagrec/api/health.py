@@ -1,0 +1,36 @@
+"""GET /healthz and /readyz."""
+
+from collections.abc import Callable
+
+from fastapi import FastAPI
+from fastapi.responses import Response
+
+from tagrec.api.responses import answer, problem
+from tagrec.errors import UnavailableError
+from tagrec.service import Service
+
+Check = Callable[[], str | None]  # what is wrong, if anything
+
+
+def add_liveness(app: FastAPI, consumer_problem: Check) -> None:
+    @app.get("/healthz")
+    async def alive() -> Response:
+        """Whether the process is alive, with its consumer if it has one."""
+        trouble = consumer_problem()
+        return problem(503, trouble) if trouble else answer({"status": "ok"})
+
+
+def add_readiness(app: FastAPI, service: Service) -> None:
+    @app.get("/readyz")
+    def ready() -> Response:
+        """Whether suggestions can be made. They need only the store, so the log is merely reported."""
+        store, log = _probe(lambda: service.store.read([])), _probe(service.log.ends)
+        return answer({"store": store, "log": log}, 200 if store == "ok" else 503)
+
+
+def _probe(use: Callable[[], object]) -> str:
+    try:
+        use()
+    except UnavailableError:
+        return "unavailable"  # no more than that, as the check needs no key
+    return "ok"

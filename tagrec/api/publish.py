@@ -1,0 +1,58 @@
+"""POST /v1/events."""
+
+import asyncio
+import time
+
+from fastapi import FastAPI, Request
+from fastapi.concurrency import run_in_threadpool
+from fastapi.responses import Response
+
+from tagrec import limits
+from tagrec.answers import Accepted
+from tagrec.api.bodies import read_json_body, split_array
+from tagrec.api.responses import answer
+from tagrec.errors import InvalidError, UnavailableError
+from tagrec.events import decode_event
+from tagrec.log.base import Message, Offsets
+from tagrec.service import Service
+
+PATIENCE_SECONDS = 30.0
+SHORTEST_PAUSE, LONGEST_PAUSE = 0.001, 0.05
+
+
+def add_routes(app: FastAPI, service: Service) -> None:
+    @app.post("/v1/events", status_code=202, response_model=Accepted)
+    async def publish(request: Request, wait: bool = False) -> Response:
+        """Takes one event or an array of them: all, or none if one is invalid."""
+        messages = await run_in_threadpool(_messages, await read_json_body(request))
+        offsets = await run_in_threadpool(service.log.append, messages)
+        applied = wait and await _applied(service, offsets)
+        return answer(Accepted(len(messages)), 200 if applied else 202)
+
+
+def _messages(body: bytes) -> list[Message]:
+    body = body.strip()
+    events = split_array(body, limits.REQUEST_EVENTS, "events") if body.startswith(b"[") else [body]
+    messages = []
+    for index, encoded in enumerate(events):
+        try:
+            messages.append(Message(decode_event(encoded).user.encode(), encoded))
+        except InvalidError as error:
+            raise InvalidError(f"event {index}: {error}") from None
+    return messages
+
+
+async def _applied(service: Service, offsets: Offsets) -> bool:
+    """Wait for as long as consumers make progress. The events are durable either way."""
+    pause, last_behind, deadline = SHORTEST_PAUSE, None, 0.0
+    try:
+        while behind := await run_in_threadpool(service.behind, offsets):
+            if behind != last_behind:
+                last_behind, deadline = behind, time.monotonic() + PATIENCE_SECONDS
+            elif time.monotonic() > deadline:
+                return False
+            await asyncio.sleep(pause)
+            pause = min(pause * 1.3, LONGEST_PAUSE)
+    except UnavailableError:
+        return False
+    return True

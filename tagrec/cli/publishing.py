@@ -1,0 +1,72 @@
+"""`tagrec publish`."""
+
+import time
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import closing, contextmanager
+from itertools import islice
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Context, Option
+
+from tagrec.cli.options import ApiKey, Kafka, Name, Url, settings_of
+from tagrec.cli.terminal import tell, tracked
+
+if TYPE_CHECKING:
+    from tagrec.events import Event
+    from tagrec.log.base import Message
+    from tagrec.settings import Settings
+
+Send = Callable[[list["Message"]], object]
+
+BATCH_EVENTS = 1000
+PACED_BATCHES_A_SECOND = 10
+
+
+def publish(
+    context: Context,
+    files: list[Path],
+    url: Url = None,
+    rate: Annotated[float | None, Option(min=0.001, help="At most this many events a second.")] = None,
+    kafka: Kafka = None,
+    name: Name = None,
+    api_key: ApiKey = None,
+) -> None:
+    """Send the posts of FILES, oldest first, to the API or straight to Kafka. - is standard input."""
+    from tagrec.readers import read_events
+
+    with destination(settings_of(context)) as send:
+        events = read_events(*files, report=tell)
+        sent = send_all(tracked("Publishing", events, len(events)), send, rate)
+    tell(f"Published {sent:,} events.")
+
+
+@contextmanager
+def destination(settings: "Settings") -> Iterator[Send]:
+    """Kafka where it is set and no URL is; else the API."""
+    if settings.kafka and not settings.url:
+        from tagrec.log import open_log
+
+        with closing(open_log(settings)) as log:
+            yield log.append
+        return
+
+    from tagrec.client import Client
+
+    with Client(settings.url, settings.api_key.get_secret_value() if settings.api_key else None) as client:
+        yield lambda messages: client.publish(message.value for message in messages)
+
+
+def send_all(events: Iterable["Event"], send: Send, rate: float | None = None) -> int:
+    from tagrec.events import encode_event
+    from tagrec.log.base import Message
+
+    messages = (Message(event.user.encode(), encode_event(event)) for event in events)
+    size = min(BATCH_EVENTS, max(1, int(rate / PACED_BATCHES_A_SECOND))) if rate else BATCH_EVENTS
+    sent, start = 0, time.monotonic()
+    while batch := list(islice(messages, size)):
+        if rate:
+            time.sleep(max(0.0, start + sent / rate - time.monotonic()))
+        send(batch)
+        sent += len(batch)
+    return sent

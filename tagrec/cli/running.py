@@ -1,0 +1,151 @@
+"""Composes the API, the consumer and a source of posts into each long-running command."""
+
+import hashlib
+import socket
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, nullcontext
+from functools import partial
+from itertools import islice, takewhile
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from tagrec.api import create_app, create_health_app
+from tagrec.api.guard import is_loopback
+from tagrec.cli.process import Process, address, listen
+from tagrec.cli.publishing import send_all
+from tagrec.cli.terminal import progress, tell, tracked
+from tagrec.consumer import Consumer
+from tagrec.errors import InvalidError, UnavailableError
+from tagrec.events import event_from
+from tagrec.generator import generate_posts
+from tagrec.readers import read_events
+from tagrec.replay import replay
+from tagrec.service import Service
+from tagrec.settings import Settings
+
+DEMO_HEAD_START = 300
+WARM_UP_POSTS = 60
+
+
+def run_serve(settings: Settings, files: Sequence[Path]) -> None:
+    with _listen_safely(settings) as listener, _sole_use(settings), Service(settings) as service:
+        _import(service, files)
+        with _serving(service, listener) as process:
+            process.start(partial(_show_catching_up, service))
+
+
+def run_demo(settings: Settings, rate: float) -> None:
+    posts = (event_from(post | {"time": None}) for post in generate_posts(None, users=60))
+
+    def stream(stop: threading.Event) -> None:
+        send_all(takewhile(lambda _: not stop.is_set(), posts), service.log.append, rate)
+
+    with _listen_safely(settings) as listener, Service(settings) as service:
+        send_all(islice(posts, DEMO_HEAD_START), service.log.append)
+        with _serving(service, listener) as process:
+            process.start(stream)
+            tell("The posts are generated, so these scores say nothing of accuracy on real ones.")
+            tell(f'Try: tagrec suggest ada --title "Getting started with Python" --url {address(listener)}')
+
+
+def run_api(settings: Settings) -> None:
+    with _listen_safely(settings) as listener, Service(settings) as service:
+        _warm_up(settings)
+        with Process() as process:
+            process.serve(create_app(service), listener)
+            tell(f"tagrec is serving at {address(listener)}")
+
+
+def run_consumer(settings: Settings) -> None:
+    wants_port = "port" in settings.model_fields_set
+    with listen(settings) if wants_port else nullcontext() as listener, Service(settings) as service:
+        _warm_up(settings)
+        consumer = Consumer(settings, service.log, service.store)
+        with Process() as process:
+            process.start(consumer.run)
+            process.start(partial(_show_catching_up, service))
+            if listener:
+                process.serve(create_health_app(consumer.problem), listener)
+            tell(f"tagrec is consuming {settings.topic}")
+
+
+@contextmanager
+def _serving(service: Service, listener: socket.socket) -> Iterator[Process]:
+    _warm_up(service.settings)
+    consumer = Consumer(service.settings, service.log, service.store)
+    with Process() as process:
+        process.start(consumer.run)
+        process.serve(create_app(service, consumer.problem), listener)
+        tell(f"tagrec is serving at {address(listener)}")
+        yield process
+
+
+def _listen_safely(settings: Settings) -> socket.socket:
+    if not settings.api_key and not is_loopback(settings.host):
+        raise InvalidError(f"listening on {settings.host} would let anyone in: set TAGREC_API_KEY first")
+    return listen(settings)
+
+
+@contextmanager
+def _sole_use(settings: Settings) -> Iterator[None]:
+    if settings.kafka:
+        yield
+        return
+    try:
+        held = FileLock(settings.data_file("lock")).acquire(blocking=False)
+    except Timeout:
+        raise InvalidError(f"another tagrec is using {settings.data}: stop it, or give --data") from None
+    with held:
+        yield
+
+
+def _warm_up(settings: Settings) -> None:
+    """Compile or load every kernel now, so that no request waits for one."""
+    notice = threading.Timer(3, tell, ["Compiling the models. Later starts are quicker."])
+    notice.start()
+    try:
+        replay(settings, map(event_from, generate_posts(WARM_UP_POSTS, users=3)))
+    finally:
+        notice.cancel()
+
+
+def _import(service: Service, files: Sequence[Path]) -> None:
+    """Publish those of the files that this log has not had yet."""
+    if not files:
+        return
+    record = service.settings.data_file("imported")
+    known = set(record.read_text().splitlines()) if record.exists() else set()
+    marks = {file: _mark(service, file) for file in files}
+    fresh = [file for file, mark in marks.items() if mark not in known]
+    for file in marks.keys() - fresh:
+        tell(f"Skipping {file}: it was imported before.")
+    if fresh:
+        events = read_events(*fresh, report=tell)
+        sent = send_all(tracked("Publishing", events, len(events)), service.log.append)
+        with record.open("a") as lines:
+            lines.writelines(f"{marks[file]}\n" for file in fresh if marks[file])
+        tell(f"Published {sent:,} events.")
+
+
+def _mark(service: Service, file: Path) -> str | None:
+    if not file.is_file():  # a pipe can be read only once
+        return None
+    with file.open("rb") as content:
+        return f"{service.log.identity()} {hashlib.file_digest(content, 'sha256').hexdigest()}"
+
+
+def _show_catching_up(service: Service, stop: threading.Event) -> None:
+    try:
+        ends = service.log.ends()
+        if not (total := service.behind(ends)):
+            return
+        with progress("Learning", total) as advance:
+            while behind := service.behind(ends):
+                advance(total - behind)
+                if stop.wait(0.2):
+                    return
+    except UnavailableError:
+        return  # the consumer reports it
+    tell(f"Caught up with {total:,} events.")

@@ -1,0 +1,98 @@
+"""Commands that run until they are stopped."""
+
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Context, Option
+
+from tagrec.cli import options
+from tagrec.cli.options import settings_of
+from tagrec.errors import InvalidError
+
+if TYPE_CHECKING:
+    from tagrec.settings import Settings
+
+
+def demo(
+    context: Context,
+    port: options.Port = None,
+    host: options.Host = None,
+    models: options.Models = None,
+    rate: Annotated[float, Option(min=1, help="Generated posts a second.")] = 40,
+) -> None:
+    """Serve, and stream generated posts. Nothing is kept."""
+    from tagrec.cli.running import run_demo
+
+    with TemporaryDirectory(prefix="tagrec-demo-") as folder:
+        # Never the servers of a real installation, whatever the variables say.
+        settings = settings_of(context, data=Path(folder)).model_copy(update={"kafka": (), "redis": None})
+        run_demo(settings, rate)
+
+
+def serve(
+    context: Context,
+    files: Annotated[list[Path] | None, Argument(help="Files to publish first.")] = None,
+    data: options.Data = None,
+    host: options.Host = None,
+    port: options.Port = None,
+    models: options.Models = None,
+    window: options.Window = None,
+    batch: options.Batch = None,
+    name: options.Name = None,
+    kafka: options.Kafka = None,
+    redis: options.Redis = None,
+    partitions: options.Partitions = None,
+    api_key: options.ApiKey = None,
+) -> None:
+    """Run the API and the consumer in one process."""
+    from tagrec.cli.running import run_serve
+
+    run_serve(settings_of(context), files or [])
+
+
+def api(
+    context: Context,
+    host: options.Host = None,
+    port: options.Port = None,
+    models: options.Models = None,
+    window: options.Window = None,
+    name: options.Name = None,
+    kafka: options.Kafka = None,
+    redis: options.Redis = None,
+    partitions: options.Partitions = None,
+    api_key: options.ApiKey = None,
+) -> None:
+    """Run the API alone, on Kafka and Redis."""
+    settings = _on_servers(context)
+    from tagrec.cli.running import run_api
+
+    run_api(settings)
+
+
+def consume(
+    context: Context,
+    host: options.Host = None,
+    port: Annotated[int | None, Option(help="Serve /healthz on this port.")] = None,
+    models: options.Models = None,
+    window: options.Window = None,
+    batch: options.Batch = None,
+    name: options.Name = None,
+    kafka: options.Kafka = None,
+    redis: options.Redis = None,
+    partitions: options.Partitions = None,
+) -> None:
+    """Run a consumer alone, on Kafka and Redis."""
+    settings = _on_servers(context)
+    from tagrec.cli.running import run_consumer
+
+    run_consumer(settings)
+
+
+def _on_servers(context: Context) -> "Settings":
+    settings = settings_of(context)
+    if not (settings.kafka and settings.redis):
+        raise InvalidError(
+            f"`{context.info_name}` needs TAGREC_KAFKA and TAGREC_REDIS; without them, use `tagrec serve`"
+        )
+    return settings

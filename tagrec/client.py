@@ -1,0 +1,115 @@
+"""A client for a running tagrec."""
+
+import os
+import time
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any, Self
+
+import httpx
+import msgspec
+
+from tagrec import limits
+from tagrec.answers import Suggestions
+from tagrec.errors import InvalidError, UnavailableError
+
+BATCH_EVENTS = 1000
+RETRY_PAUSES = (0.25, 0.5, 1.0, 2.0)
+
+
+class Client:
+    """`url` and `api_key` default to TAGREC_URL (else this machine, on TAGREC_PORT) and TAGREC_API_KEY."""
+
+    def __init__(self, url: str | None = None, api_key: str | None = None, timeout: float = 60.0) -> None:
+        local = f"http://127.0.0.1:{os.environ.get('TAGREC_PORT') or 8700}"
+        url = url or os.environ.get("TAGREC_URL") or local
+        api_key = api_key or os.environ.get("TAGREC_API_KEY")
+        headers = {"Content-Type": "application/json"}
+        if api_key:
+            headers["Authorization"] = f"Bearer {api_key}"
+        try:
+            self._http = httpx.Client(base_url=url, headers=headers, timeout=timeout)
+        except (httpx.InvalidURL, UnicodeError) as error:
+            raise InvalidError(f"the URL or the API key cannot be used: {error}") from None
+        if self._http.base_url.scheme not in ("http", "https"):
+            raise InvalidError("the URL must start with http:// or https://")
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._http.close()
+
+    def publish(self, events: Iterable[Mapping[str, Any] | bytes], *, wait: bool = False) -> int:
+        """Send events, as dictionaries or JSON, in order and in batches. Returns how many were accepted.
+
+        With `wait`, return only once they count in suggestions.
+        """
+        accepted = 0
+        for batch in _batches(events):
+            body = b"[" + b",".join(batch) + b"]"
+            response = self._request("POST", "/v1/events", RETRY_PAUSES, content=body, params={"wait": wait})
+            accepted += response.json()["accepted"]
+            if wait and response.status_code != httpx.codes.OK:
+                raise UnavailableError(
+                    f"{accepted:,} events are safe in the log, but no consumer applies them"
+                )
+        return accepted
+
+    def suggest(
+        self,
+        user: str | int,
+        resource: str | int = "",
+        *,
+        title: str | None = None,
+        k: int = 5,
+        model: str | None = None,
+    ) -> Suggestions:
+        query = {"user": user, "resource": resource, "title": title, "k": k, "model": model}
+        response = self._request("POST", "/v1/tags", content=msgspec.json.encode([query]))
+        return msgspec.json.decode(response.content, type=list[Suggestions])[0]
+
+    def metrics(self) -> dict[str, Any]:
+        return msgspec.json.decode(self._request("GET", "/v1/metrics").content, type=dict[str, Any])
+
+    def _request(
+        self, method: str, path: str, pauses: Iterable[float] = (), **options: Any
+    ) -> httpx.Response:
+        for pause in pauses:
+            try:
+                return self._request(method, path, **options)
+            except UnavailableError:
+                time.sleep(pause)
+        try:
+            response = self._http.request(method, path, **options)
+        except httpx.TransportError as error:
+            place = self._http.base_url.netloc.decode()
+            raise UnavailableError(
+                f"no tagrec answers at {place} ({error}): is `tagrec serve` running?"
+            ) from None
+        if response.is_success:
+            return response
+        failure = UnavailableError if response.is_server_error else InvalidError
+        raise failure(_detail(response))
+
+
+def _detail(response: httpx.Response) -> str:
+    try:
+        return str(response.json()["detail"])
+    except (ValueError, KeyError, TypeError):
+        return f"the server answered {response.status_code} {response.reason_phrase}"
+
+
+def _batches(events: Iterable[Mapping[str, Any] | bytes]) -> Iterator[list[bytes]]:
+    batch, size = list[bytes](), 0
+    for event in events:
+        encoded = event if isinstance(event, bytes) else msgspec.json.encode(event)
+        if batch and (len(batch) == BATCH_EVENTS or size + len(encoded) > limits.REQUEST_BYTES // 2):
+            yield batch
+            batch, size = [], 0
+        batch.append(encoded)
+        size += len(encoded)
+    if batch:
+        yield batch

@@ -1,0 +1,117 @@
+"""The consumer: reads a batch from the log, runs the engine, and commits everything with the offsets."""
+
+import logging
+import threading
+import time
+
+from tagrec.engine import Engine
+from tagrec.engine.cells import ConflictError
+from tagrec.engine.state import ONLY
+from tagrec.errors import IncompatibleError, InvalidError, UnavailableError
+from tagrec.events import Event, decode_event
+from tagrec.log.base import Batch, Log, Reader, Record
+from tagrec.settings import Settings
+from tagrec.store.base import Store
+from tagrec.windows import log_order
+
+logger = logging.getLogger(__name__)
+
+POLL_SECONDS = 0.25
+RETRY_SECONDS = 1.0
+STUCK_SECONDS = 120.0
+
+
+class Consumer:
+    def __init__(self, settings: Settings, log: Log, store: Store) -> None:
+        self._settings, self._log, self._store = settings, log, store
+        self._engine = Engine(settings, store)
+        self._state = self._engine.state
+        self._log_identity = log.identity()
+        self._alive_at = time.monotonic()
+        self._trouble: str | None = None
+        self._check_log()
+
+    def problem(self) -> str | None:
+        """Why the consumer is not making progress, if it is not."""
+        if time.monotonic() - self._alive_at > STUCK_SECONDS:
+            return self._trouble or f"the consumer has been stuck for over {STUCK_SECONDS:.0f} seconds"
+        return None
+
+    def run(self, stop: threading.Event) -> None:
+        """Consume until `stop` is set, waiting out a log or a store that is down."""
+        reader = self._log.reader()
+        try:
+            while not stop.is_set():
+                try:
+                    self.step(reader)
+                    self._trouble = None
+                except UnavailableError as error:
+                    if self._trouble is None:
+                        logger.warning("%s; waiting for it", error)
+                    self._trouble = str(error)
+                    stop.wait(RETRY_SECONDS)
+        finally:
+            reader.close()
+
+    def step(self, reader: Reader, timeout: float = POLL_SECONDS) -> int:
+        """Apply one batch, whole or not at all. Returns how many records were committed."""
+        self._state.refresh()
+        start = dict(self._state.offsets[ONLY])
+        batch = reader.poll(start, self._settings.batch, timeout)
+        self._alive_at = time.monotonic()
+        if not batch.offsets:
+            return 0
+        try:
+            self._apply(batch, start)
+            self._commit()
+        except BaseException as error:
+            # Whether or not the commit landed, the store's offsets say where to go on.
+            self._state.clear()
+            self._engine.scoreboard.clear()
+            if isinstance(error, ConflictError):
+                return 0
+            raise
+        reader.acknowledge(batch.offsets)
+        return len(batch.records)
+
+    def _apply(self, batch: Batch, start: dict[int, int]) -> None:
+        engine, state = self._engine, self._state
+        state.refresh()
+        self._check_log()
+        if any(state.offsets[ONLY].get(partition) != start.get(partition) for partition in batch.offsets):
+            raise ConflictError
+        events = self._decode(batch.records)
+        engine.prefetch(event for _, event in events)
+        for record, event in events:
+            engine.apply(event, log_order(record.partition, record.offset), record.timestamp_ms * 1000)
+            self._alive_at = time.monotonic()
+        engine.settle()
+        state.offsets.edit(ONLY).update(batch.offsets)
+        state.log_identity.put(ONLY, self._log_identity)
+
+    def _decode(self, records: list[Record]) -> list[tuple[Record, Event]]:
+        events = []
+        for record in records:
+            try:
+                events.append((record, decode_event(record.value)))
+            except InvalidError as error:
+                self._engine.reject(record.partition, record.offset, str(error))
+        return events
+
+    def _commit(self) -> None:
+        """Write state, metrics and offsets at once. If others got in first, merge with them and try again."""
+        changes = self._state.changes()
+        if version := self._store.commit(self._state.version, changes):
+            self._state.committed(version, changes)
+            return
+        while not version:
+            current = self._store.read(list(changes))
+            version = self._store.commit(current.version, self._state.merged(changes, current.values))
+        self._state.clear()
+
+    def _check_log(self) -> None:
+        if self._state.log_identity[ONLY] not in ("", self._log_identity):
+            raise IncompatibleError(
+                "the store was built from another log, or the log was deleted and made again: "
+                "restore that log, or start afresh under another TAGREC_NAME"
+            )

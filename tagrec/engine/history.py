@@ -1,0 +1,91 @@
+"""Keeps windows and counters in step with the ledger as posts are added, changed and removed."""
+
+from collections.abc import Sequence
+
+from msgspec.structs import replace
+
+from tagrec import windows
+from tagrec.engine.cells import Key, Table
+from tagrec.engine.ledger import Pair, Posting
+from tagrec.engine.state import PUBLIC, State
+from tagrec.identity import tag_id
+from tagrec.settings import Settings
+from tagrec.windows import Window
+
+
+class History:
+    def __init__(self, settings: Settings, state: State) -> None:
+        self._settings, self._state = settings, state
+
+    def add(self, user: int, resource: int, posting: Posting, snapshot: Sequence[int]) -> None:
+        """Add a post to a pair that the ledger has."""
+        pair = self._state.ledger[user, resource]
+        self._state.ledger.put((user, resource), replace(pair, postings=(*pair.postings, posting)))
+        self._enter(user, resource, pair, posting, snapshot)
+
+    def revise(self, user: int, resource: int, new: Pair) -> None:
+        """Make the pair `new`. Every edit is this: withdraw what it was, then enter what it is."""
+        old = self._state.ledger[user, resource]
+        if new == old:
+            return
+        self._state.ledger.put((user, resource), new)
+        if not old.postings and not new.postings:
+            return
+        snapshots = self._snapshots(user, resource, old)
+        self._withdraw(user, resource, old)
+        for posting in new.postings:
+            self._enter(user, resource, new, posting, snapshots.get(posting.order, ()))
+
+    def _enter(self, user: int, resource: int, pair: Pair, posting: Posting, snapshot: Sequence[int]) -> None:
+        state, size = self._state, self._settings.window
+        owner = user if pair.private else PUBLIC
+        post = posting.time, posting.order, user, resource, [tag_id(tag) for tag in posting.tags]
+        # Each kind of window keeps only the parts of an entry that models read from it.
+        _insert(state.user_windows, (PUBLIC, user), windows.single(*post, snapshot, pair.words), size)
+        _insert(state.resource_windows, (owner, resource), windows.single(*post, snapshot), size)
+        bare = windows.single(*post)
+        _insert(state.everyone_windows, (owner, 0), bare, size)
+        for word in pair.words:
+            _insert(state.word_windows, (owner, word), bare, self._settings.word_window)
+        self._count(user, pair, posting, +1)
+
+    def _withdraw(self, user: int, resource: int, pair: Pair) -> None:
+        state, owner = self._state, user if pair.private else PUBLIC
+        places = [
+            (state.user_windows, [(PUBLIC, user)]),
+            (state.resource_windows, [(owner, resource)]),
+            (state.everyone_windows, [(owner, 0)]),
+            (state.word_windows, [(owner, word) for word in pair.words]),
+        ]
+        state.load(*places)
+        for table, keys in places:
+            for key in keys:
+                rest = windows.without_pair(table[key], user, resource)
+                if len(rest) < len(table[key]):
+                    table.put(key, rest)
+        for posting in pair.postings:
+            self._count(user, pair, posting, -1)
+
+    def _count(self, user: int, pair: Pair, posting: Posting, change: int) -> None:
+        state, owner = self._state, user if pair.private else PUBLIC
+        profile = state.profiles.edit((PUBLIC, user))
+        profile.posts += change
+        profile.private_posts += change * pair.private
+        for spelling in posting.tags:
+            tag = tag_id(spelling)
+            state.own_tags.put((user, tag), state.own_tags[user, tag].plus(spelling, change))
+            state.tags.put((owner, tag), state.tags[owner, tag].plus(spelling, change))
+
+    def _snapshots(self, user: int, resource: int, pair: Pair) -> dict[int, list[int]]:
+        """The snapshot of each of the pair's posts that a window still holds, by its order."""
+        owner = user if pair.private else PUBLIC
+        found = self._state.user_windows[PUBLIC, user], self._state.resource_windows[owner, resource]
+        return {
+            int(window[entry + windows.ORDER]): window[windows.snapshot_at(window, entry)].tolist()
+            for window in found
+            for entry in windows.entries_of_pair(window, user, resource).tolist()
+        }
+
+
+def _insert(table: Table[Window], key: Key, entry: Window, size: int) -> None:
+    table.put(key, windows.union(entry, table[key], size))

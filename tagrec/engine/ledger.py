@@ -1,0 +1,56 @@
+"""The ledger's records: each user's current posts, however old."""
+
+from msgspec import Struct
+
+from tagrec.identity import tag_id
+
+
+class Posting(Struct, array_like=True, frozen=True, gc=False):
+    """The tags that one post added and that still stand, as their author spelled them."""
+
+    time: int
+    order: int
+    tags: tuple[str, ...]
+
+
+class Pair(Struct, array_like=True, frozen=True, gc=False):
+    """All that one user has said of one resource. Once deleted, only `removed` is left."""
+
+    resource: str = ""
+    postings: tuple[Posting, ...] = ()
+    time: int = 0  # of its first post
+    title: str = ""
+    text: str = ""
+    words: tuple[int, ...] = ()  # the word windows that it entered, whatever a later stemmer would say
+    private: bool = False
+    removed: int | None = None  # when a tag was last taken from it
+
+    def tag_ids(self) -> list[int]:
+        return [tag_id(tag) for posting in self.postings for tag in posting.tags]
+
+
+class Profile(Struct, array_like=True, gc=False):
+    """A user. Once forgotten, only `forgotten` is left."""
+
+    name: str = ""
+    posts: int = 0
+    private_posts: int = 0
+    events: int = 0  # every event changes this, so two consumers that work on one user always conflict
+    forgotten: int | None = None
+
+
+class Uses(Struct, array_like=True, frozen=True, gc=False):
+    """How often a tag is in use, in all and in each spelling."""
+
+    count: int = 0
+    spellings: dict[str, int] = {}
+
+    def plus(self, spelling: str, change: int) -> "Uses":
+        spellings = self.spellings | {spelling: self.spellings.get(spelling, 0) + change}
+        if not spellings[spelling]:
+            del spellings[spelling]
+        return Uses(self.count + change, spellings)
+
+    def spelling(self) -> str:
+        """The commonest; of equals, lower case first."""
+        return max(self.spellings, key=lambda spelling: (self.spellings[spelling], spelling))

@@ -1,0 +1,100 @@
+"""All that the store holds: each table, its encoding, and how two consumers' changes to a cell combine."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any, NoReturn, TypeVar
+
+import msgspec
+import numpy as np
+
+from tagrec import windows
+from tagrec.engine.cells import Cells, Codec, ConflictError, Key, Source
+from tagrec.engine.ledger import Pair, Profile, Uses
+from tagrec.kernels import Floats
+from tagrec.settings import Settings
+
+Value = TypeVar("Value")
+Name = TypeVar("Name", str, int)
+
+PUBLIC = 0  # the owner of what everyone may see; what is private is owned by its author's id
+ONLY: Key = (PUBLIC, 0)
+
+
+class State(Cells):
+    def __init__(self, settings: Settings, source: Source | None = None) -> None:
+        super().__init__(source)
+        window, word_window = _window(settings.window), _window(settings.word_window)
+        uses = _record(Uses, Uses(), _add_uses)
+
+        self.profiles = self.table("profile", _record(Profile, Profile()))  # (PUBLIC, user)
+        self.ledger = self.table("ledger", _record(Pair, Pair()))  # (user, resource)
+        self.own_tags = self.table("own-tag", uses)  # (user, tag), public and private uses alike
+
+        self.user_windows = self.table("user", window)  # (PUBLIC, user), which only that user reads
+        self.resource_windows = self.table("resource", window)  # (owner, resource)
+        self.word_windows = self.table("word", word_window)  # (owner, word)
+        self.everyone_windows = self.table("everyone", window)  # (owner, 0)
+        self.tags = self.table("tag", uses)  # (owner, tag)
+
+        self.weights = self.table("weights", _array(np.empty(0), _blend))  # (PUBLIC, model)
+        self.sums = self.table("sums", _record(dict[str, int], dict[str, int](), _add))  # ONLY
+        self.rejected = self.table("rejected", _record(str, ""))  # (partition, offset): the reason
+        self.offsets = self.table("offsets", _record(dict[int, int], dict[int, int](), _advance))  # ONLY
+        self.log_identity = self.table("log", _record(str, "", lambda base, mine, theirs: theirs))  # ONLY
+
+
+def _conflict(base: object, mine: object, theirs: object) -> NoReturn:
+    raise ConflictError
+
+
+def _record(
+    shape: type[Value], empty: Value, merge: Callable[[Value, Value, Value], Value] = _conflict
+) -> Codec[Value]:
+    encode = msgspec.msgpack.Encoder(order="deterministic").encode
+    decode = msgspec.msgpack.Decoder(shape).decode
+    return Codec(empty, decode, lambda value: None if value == empty else encode(value), merge)
+
+
+def _array(empty: Any, merge: Callable[[Any, Any, Any], Any]) -> Codec[Any]:
+    # Decoding copies, because numba would compile every kernel again for read-only arrays.
+    return Codec(
+        empty,
+        lambda stored: np.frombuffer(stored, empty.dtype).copy(),
+        lambda value: value.tobytes() if len(value) > len(empty) else None,
+        merge,
+    )
+
+
+def _window(size: int) -> Codec[windows.Window]:
+    return _array(windows.EMPTY, partial(windows.reconcile, size=size))
+
+
+def _add(base: dict[Name, int], mine: dict[Name, int], theirs: dict[Name, int]) -> dict[Name, int]:
+    sums = {name: theirs.get(name, 0) + mine.get(name, 0) - base.get(name, 0) for name in mine | theirs}
+    return {name: total for name, total in sums.items() if total}
+
+
+def _add_uses(base: Uses, mine: Uses, theirs: Uses) -> Uses:
+    spellings = _add(base.spellings, mine.spellings, theirs.spellings)
+    return Uses(sum(spellings.values()), spellings)
+
+
+def _advance(base: dict[int, int], mine: dict[int, int], theirs: dict[int, int]) -> dict[int, int]:
+    moved = {partition: offset for partition, offset in mine.items() if offset != base.get(partition)}
+    if any(theirs.get(partition) != base.get(partition) for partition in moved):
+        raise ConflictError
+    return theirs | moved
+
+
+def _blend(base: Floats, mine: Floats, theirs: Floats) -> Floats:
+    """Average two consumers' changes by the posts that each learned from, which element 0 counts.
+
+    Adding them would overshoot: each has already moved most of the way to the same optimum.
+    """
+    if len(theirs) != len(mine):
+        return mine
+    known = base[0] if len(base) == len(mine) else 0.0
+    my_posts, their_posts = mine[0] - known, max(theirs[0] - known, 0.0)
+    blend: Floats = theirs + (mine - theirs) * my_posts / max(my_posts + their_posts, 1.0)
+    blend[0] = theirs[0] + my_posts
+    return blend

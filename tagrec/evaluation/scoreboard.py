@@ -1,0 +1,77 @@
+"""Measures and counts as integer sums, which come out the same in any order and any batches."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from tagrec.evaluation.measures import Measures
+
+UNIT = 1 << 30  # what a measure of 1 adds to its sum
+COUNTS = ("posts", "duplicates", "stale", "untagged", "deletes", "renames", "forgets", "rejected")
+SEGMENTS = ("all", "new_user", "known_user", "new_resource", "known_resource")
+
+Sums = Mapping[str, int]
+
+
+class Scoreboard:
+    """Collects one batch's results."""
+
+    def __init__(self, models: Sequence[str]) -> None:
+        self._models = models
+        self._counts = Counter[str]()
+        self._measures: list[float] = []
+        self._known: list[tuple[bool, bool]] = []
+
+    def count(self, outcome: str) -> None:
+        self._counts[outcome] += 1
+
+    def record(self, measures: Sequence[Measures], *, known_user: bool, known_resource: bool) -> None:
+        """One post's measures, for each model in order."""
+        for of_model in measures:
+            self._measures += of_model
+        self._known.append((known_user, known_resource))
+
+    def drain_into(self, sums: dict[str, int]) -> None:
+        if self._known:
+            self._count_measures()
+        for name, amount in self._counts.items():
+            sums[name] = sums.get(name, 0) + amount
+        self.clear()
+
+    def clear(self) -> None:
+        self._counts.clear()
+        self._measures.clear()
+        self._known.clear()
+
+    def _count_measures(self) -> None:
+        measures = np.reshape(self._measures, (len(self._known), len(self._models), -1))
+        units = np.rint(measures * UNIT).astype(np.int64)
+        user, resource = np.array(self._known).T
+        self._counts["posts"] += len(units)
+        for segment, posts in zip(SEGMENTS, (slice(None), ~user, user, ~resource, resource), strict=True):
+            if not (count := len(units[posts])):
+                continue
+            for model, totals in zip(self._models, units[posts].sum(axis=0).tolist(), strict=True):
+                self._counts[f"{model} {segment} posts"] += count
+                for name, total in zip(Measures._fields, totals, strict=True):
+                    self._counts[f"{model} {segment} {name}"] += total
+
+
+def summary(sums: Sums, models: Sequence[str], lag: int | None = 0) -> dict[str, Any]:
+    """The answer of `/v1/metrics`."""
+    return {
+        **{name: sums.get(name, 0) for name in COUNTS},
+        "lag": lag,
+        "models": {model: _means(sums, model, "all") for model in models},
+        "segments": {
+            segment: {model: _means(sums, model, segment) for model in models} for segment in SEGMENTS[1:]
+        },
+    }
+
+
+def _means(sums: Sums, model: str, segment: str) -> dict[str, float]:
+    posts = sums.get(f"{model} {segment} posts", 0)
+    totals = {name: sums.get(f"{model} {segment} {name}", 0) for name in Measures._fields}
+    return {"posts": posts} | {name: total / UNIT / max(posts, 1) for name, total in totals.items()}

@@ -1,0 +1,198 @@
+"""The events of the log and the query for tags: their fields, limits and JSON form."""
+
+from collections.abc import Mapping
+from datetime import UTC, datetime, timedelta
+from typing import Annotated, Any, Literal, TypeVar
+
+import msgspec
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    StrictBool,
+    StringConstraints,
+    ValidationError,
+)
+
+from tagrec import limits
+from tagrec.errors import InvalidError
+
+EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+EARLIEST = datetime(1900, 1, 1, tzinfo=UTC)
+MICROSECOND = timedelta(microseconds=1)
+CLOCK_TOLERANCE = timedelta(minutes=10) // MICROSECOND
+WITHOUT_NUL = r"^[^\x00]*$"
+
+
+def _integer_as_text(value: object) -> object:
+    return str(value) if type(value) is int else value
+
+
+def _characters(fewest: int, most: int | None) -> StringConstraints:
+    return StringConstraints(min_length=fewest, max_length=most, pattern=WITHOUT_NUL, strict=True)
+
+
+def _cut_at(length: int) -> AfterValidator:
+    return AfterValidator(lambda text: text[:length])
+
+
+def _without_blanks(tags: list[str]) -> list[str]:
+    return [tag for tag in map(str.strip, tags) if tag]
+
+
+def _not_blank(tag: str) -> str:
+    if not tag.strip():
+        raise ValueError("a tag cannot be blank")
+    return tag.strip()
+
+
+def _plausible(time: datetime) -> datetime:
+    time = time if time.tzinfo else time.replace(tzinfo=UTC)
+    if time < EARLIEST:
+        raise ValueError(f"it lies before the year {EARLIEST.year}")
+    return time
+
+
+OR_INTEGER = BeforeValidator(_integer_as_text)
+
+User = Annotated[str, _characters(1, limits.USER_CHARACTERS), OR_INTEGER]
+Resource = Annotated[str, _characters(1, limits.RESOURCE_CHARACTERS), OR_INTEGER]
+Tag = Annotated[str, _characters(0, limits.TAG_CHARACTERS), OR_INTEGER]
+Tags = Annotated[list[Tag], Field(max_length=limits.TAGS_PER_POST), AfterValidator(_without_blanks)]
+Title = Annotated[str, _characters(0, None), _cut_at(limits.TITLE_CHARACTERS)]
+Text = Annotated[str, _characters(0, None), _cut_at(limits.TEXT_CHARACTERS)]
+Time = Annotated[datetime, AfterValidator(_plausible)]
+
+
+class Strict(BaseModel):
+    # An unknown field is refused: an ignored `is_private` would be a leak.
+    model_config = ConfigDict(extra="forbid", serialize_by_alias=True)
+
+
+class Post(Strict):
+    """Gives a resource these tags. Title, text and privacy stay as they are where omitted."""
+
+    type: Literal["post"] = "post"
+    user: User
+    resource: Resource
+    tags: Tags = Field(default_factory=list)
+    time: Time | None = None
+    title: Title | None = None
+    text: Text | None = None
+    private: StrictBool | None = None
+    replace: StrictBool = False
+
+
+class Delete(Strict):
+    """Removes all of a user's posts on a resource."""
+
+    type: Literal["delete"]
+    user: User
+    resource: Resource
+    time: Time | None = None
+
+
+class Rename(Strict):
+    """Renames a tag on all of a user's posts. Onto a tag that they already have, it merges."""
+
+    type: Literal["rename"]
+    user: User
+    old: Annotated[Tag, AfterValidator(_not_blank)] = Field(alias="from")
+    new: Annotated[Tag, AfterValidator(_not_blank)] = Field(alias="to")
+    time: Time | None = None
+
+
+class Forget(Strict):
+    """Erases a user."""
+
+    type: Literal["forget"]
+    user: User
+    time: Time | None = None
+
+
+class Query(Strict):
+    """Asks which tags a user would give a resource."""
+
+    user: User
+    resource: Annotated[str, _characters(0, limits.RESOURCE_CHARACTERS), OR_INTEGER] = ""
+    title: Title | None = None
+    text: Text | None = None
+    time: Time | None = Field(None, description="Answer as for this moment; by default, now.")
+    k: int = Field(5, ge=1, le=limits.SUGGESTIONS)
+    model: str | None = None
+
+
+Event = Post | Delete | Rename | Forget
+EVENT_TYPES: dict[str, type[Event]] = {"post": Post, "delete": Delete, "rename": Rename, "forget": Forget}
+Checked = TypeVar("Checked", bound=BaseModel)
+
+
+def check(kind: type[Checked], fields: Mapping[str, Any]) -> Checked:
+    """Validate. The error names fields and never repeats their values, which may be private."""
+    try:
+        return kind.model_validate(fields)
+    except ValidationError as error:
+        raise InvalidError("; ".join(map(describe, error.errors()[:3]))) from None
+
+
+def describe(problem: Mapping[str, Any]) -> str:
+    field = ".".join(map(str, problem["loc"]))[:80]
+    match problem["type"]:
+        case "extra_forbidden":
+            return f"unknown field {field!r}"
+        case "string_pattern_mismatch":
+            return f"{field}: it holds a NUL character"
+    message = problem["msg"].removeprefix("Value error, ")
+    return f"{field}: {message}" if field else str(message)
+
+
+def event_from(fields: object) -> Event:
+    if not isinstance(fields, Mapping):
+        raise InvalidError("an event must be a JSON object")
+    kind = fields.get("type", "post")
+    if not isinstance(kind, str) or kind not in EVENT_TYPES:
+        raise InvalidError(f"type: it must be one of {', '.join(EVENT_TYPES)}")
+    return check(EVENT_TYPES[kind], fields)
+
+
+def parse_json(encoded: bytes, shape: Any = Any) -> Any:
+    try:
+        return msgspec.json.decode(encoded, type=shape)
+    except (msgspec.DecodeError, UnicodeDecodeError) as error:
+        raise InvalidError(f"not valid JSON: {error}") from None
+    except RecursionError:
+        raise InvalidError("the JSON is nested too deeply") from None
+
+
+def decode_event(encoded: bytes | None) -> Event:
+    if encoded is None:
+        raise InvalidError("a tombstone is not an event: send a delete or a forget")
+    return event_from(parse_json(_within_limit(encoded)))
+
+
+def decode_query(encoded: bytes) -> Query:
+    return check(Query, parse_json(_within_limit(encoded)))
+
+
+def encode_event(event: Event) -> bytes:
+    return _within_limit(event.model_dump_json(exclude_defaults=True).encode())
+
+
+def _within_limit(encoded: bytes) -> bytes:
+    if len(encoded) > limits.EVENT_BYTES:
+        raise InvalidError(f"it has {len(encoded):,} bytes; the limit is 64 KiB")
+    return encoded
+
+
+def microseconds(time: datetime) -> int:
+    return (time - EPOCH) // MICROSECOND
+
+
+def effective_time(time: datetime | None, received: int) -> int:
+    """An event's own time, unless it is missing or lies in the future of the moment it was `received`."""
+    if time is None:
+        return received
+    claimed = microseconds(time)
+    return claimed if claimed <= received + CLOCK_TOLERANCE else received

@@ -1,0 +1,55 @@
+"""When two users, tags or resources are the same. Each is known inside by a 64-bit hash."""
+
+import re
+import unicodedata
+from functools import lru_cache
+from hashlib import blake2b
+
+from w3lib.url import canonicalize_url
+
+WEB_URL = re.compile(r"https?://", re.IGNORECASE)
+URL_PARTS = re.compile(r"(?P<site>[^/]*//[^/?#]*)(?P<path>[^?#]*)\??(?P<query>[^#]*)(?P<fragment>.*)", re.S)
+TRACKING_PARAMETER = re.compile(
+    r"(utm_\w+|fbclid|gclid|gclsrc|dclid|gbraid|wbraid|msclkid|yclid|twclid|ttclid|igshid"
+    r"|mc_cid|mc_eid|mkt_tok|_hsenc|_hsmi|_ga|_gl)=",
+    re.IGNORECASE,
+)
+
+
+def digest(text: str) -> int:
+    """A cryptographic hash, so that nobody can pick a name that collides with someone else's."""
+    return int.from_bytes(blake2b(text.encode(), digest_size=8).digest(), signed=True)
+
+
+def fold(text: str) -> str:
+    return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
+
+
+def canonical(resource: str) -> str:
+    """The form that a web address shares with its trivial variants. Anything else stays as it is."""
+    if not WEB_URL.match(resource):
+        return resource
+    try:
+        parts = URL_PARTS.fullmatch(canonicalize_url(resource, keep_fragments=True))
+    except ValueError:
+        return resource
+    if parts is None:
+        return resource
+    site = parts["site"].removesuffix(":443" if parts["site"].startswith("https") else ":80")
+    query = "&".join(pair for pair in parts["query"].split("&") if not TRACKING_PARAMETER.match(pair))
+    return f"{site}{parts['path'].rstrip('/')}{'?' if query else ''}{query}{parts['fragment']}"
+
+
+@lru_cache(1 << 16)
+def user_id(user: str) -> int:
+    return digest(user)
+
+
+@lru_cache(1 << 17)
+def tag_id(tag: str) -> int:
+    return digest(fold(tag))
+
+
+@lru_cache(1 << 13)
+def resource_id(resource: str) -> int:
+    return digest(canonical(resource))

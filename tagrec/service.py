@@ -1,0 +1,54 @@
+"""A log and a store, opened together, with what the API and the commands ask of the two."""
+
+from contextlib import ExitStack, closing
+from typing import Any, Self
+
+from tagrec.engine.state import ONLY, State
+from tagrec.errors import InvalidError, UnavailableError
+from tagrec.evaluation.scoreboard import summary
+from tagrec.log import open_log
+from tagrec.log.base import Offsets
+from tagrec.settings import Settings
+from tagrec.store import open_store
+
+
+class Service:
+    """Safe to share between threads."""
+
+    def __init__(self, settings: Settings) -> None:
+        if bool(settings.kafka) != bool(settings.redis):
+            raise InvalidError("set both TAGREC_KAFKA and TAGREC_REDIS, or neither")
+        self.settings = settings
+        with ExitStack() as opened:
+            self.store = opened.enter_context(closing(open_store(settings)))
+            self.log = opened.enter_context(closing(open_log(settings)))
+            self._opened = opened.pop_all()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self._opened.close()
+
+    def state(self) -> State:
+        """The state as it is now, for one thread to read."""
+        return State(self.settings, self.store)
+
+    def behind(self, target: Offsets) -> int:
+        """How many records before `target` the store has yet to apply."""
+        return _distance(self.state().offsets[ONLY], target)
+
+    def metrics(self) -> dict[str, Any]:
+        """`lag` is None while the log is down."""
+        try:
+            ends = self.log.ends()
+        except UnavailableError:
+            ends = None
+        state = self.state()
+        state.load((state.offsets, [ONLY]), (state.sums, [ONLY]))  # together, so that no lag means final sums
+        lag = None if ends is None else _distance(state.offsets[ONLY], ends)
+        return summary(state.sums[ONLY], self.settings.models, lag)
+
+
+def _distance(applied: Offsets, target: Offsets) -> int:
+    return sum(max(0, offset - applied.get(partition, 0)) for partition, offset in target.items())

@@ -1,0 +1,32 @@
+"""The store: cells of bytes that change together, by one compare-and-set on the store's version."""
+
+import secrets
+from typing import Protocol
+
+from tagrec.engine.cells import Source, Version, Writes
+from tagrec.errors import IncompatibleError
+
+FORMAT = b"1"
+
+
+class Store(Source, Protocol):
+    """Safe to share between threads. Any method raises UnavailableError while the store is down."""
+
+    def commit(self, expected: Version, writes: Writes) -> Version:
+        """Write all and return the new version or, if the store is not at `expected`, nothing and None."""
+
+    def close(self) -> None: ...
+
+
+def new_version() -> bytes:
+    """Random, not counted: a store that lost its last second must not reach the same version again."""
+    return FORMAT + b":" + secrets.token_hex(12).encode()
+
+
+def known_format(version: Version) -> Version:
+    if version is not None and (found := version.partition(b":")[0]) != FORMAT:
+        raise IncompatibleError(
+            f"the store has format {found.decode(errors='replace')[:20]!r}, and this tagrec reads format "
+            f"{FORMAT.decode()}: upgrade tagrec, or remove the store so that it is built again from the log"
+        )
+    return version

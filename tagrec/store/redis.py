@@ -1,0 +1,87 @@
+"""The store on Redis: one hash for each table and owner, with a field for each id."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+import redis
+
+from tagrec.engine.cells import Address, Reading, Version, Writes
+from tagrec.errors import InvalidError, UnavailableError
+from tagrec.store.base import known_format, new_version
+
+CONNECT_SECONDS, REPLY_SECONDS = 2, 10
+
+
+class RedisStore:
+    def __init__(self, url: str, name: str) -> None:
+        try:
+            # A client from a URL never sends a command again after a time-out, unlike `Redis(host=...)`.
+            self._redis: Any = redis.from_url(
+                url, socket_connect_timeout=CONNECT_SECONDS, socket_timeout=REPLY_SECONDS
+            )
+        except ValueError:
+            raise InvalidError("TAGREC_REDIS must be an address such as redis://localhost:6379/0") from None
+        self._name, self._version_key = name, f"{name}:version"
+        self.read([])
+
+    def read(self, addresses: Sequence[Address]) -> Reading:
+        hashes = defaultdict[tuple[str, int], list[int]](list)
+        for table, owner, id in addresses:
+            hashes[table, owner].append(id)
+        with self._reaching(), self._redis.pipeline() as transaction:
+            transaction.get(self._version_key)
+            for place, ids in hashes.items():
+                transaction.hmget(self._key(*place), ids)
+            version, *replies = transaction.execute()
+        values = dict(zip(hashes, map(iter, replies), strict=True))
+        return Reading(known_format(version), [next(values[table, owner]) for table, owner, _ in addresses])
+
+    def scan(self, table: str, owner: int) -> Iterator[tuple[int, bytes]]:
+        seen = set()  # HSCAN may return a field twice
+        with self._reaching():
+            for field, value in self._redis.hscan_iter(self._key(table, owner), count=1000):
+                if field not in seen:
+                    seen.add(field)
+                    yield int(field), value
+
+    def commit(self, expected: Version, writes: Writes) -> Version:
+        kept = defaultdict[str, dict[int, bytes]](dict)
+        gone = defaultdict[str, list[int]](list)
+        for (table, owner, id), value in writes.items():
+            if value is None:
+                gone[self._key(table, owner)].append(id)
+            else:
+                kept[self._key(table, owner)][id] = value
+        with self._reaching(), self._redis.pipeline() as transaction:
+            transaction.watch(self._version_key)
+            if transaction.get(self._version_key) != expected:
+                return None
+            transaction.multi()
+            for key, fields in kept.items():
+                transaction.hset(key, mapping=fields)
+            for key, ids in gone.items():
+                transaction.hdel(key, *ids)
+            transaction.set(self._version_key, version := new_version())
+            try:
+                transaction.execute()
+            except redis.WatchError:
+                # Also raised when the connection breaks. Had the commit landed, its offsets conflict next.
+                return None
+        return version
+
+    def close(self) -> None:
+        self._redis.close()
+
+    def _key(self, table: str, owner: int) -> str:
+        return f"{self._name}:{table}:{owner}"
+
+    @contextmanager
+    def _reaching(self) -> Iterator[None]:
+        try:
+            yield
+        except redis.RedisError as error:
+            # A failed pipeline's message quotes the command, and so what users posted.
+            cause = str(error).rpartition("caused error: ")[2]
+            raise UnavailableError(f"cannot use Redis: {cause}") from None

@@ -7,7 +7,7 @@ import sys
 import time
 import uuid
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
+from contextlib import closing, suppress
 
 import confluent_kafka
 import pytest
@@ -250,6 +250,17 @@ class TestKafka:
                 seen += read(first, log.ends(), offsets)
             assert sorted(map(int, values(seen))) == list(range(sum(log.ends().values())))
 
+    def test_a_killed_reader_gives_up_its_partitions(self, settings, log):
+        log.append(numbered(3))
+        script = (
+            "import os, sys; from tagrec.log import open_log; from tagrec.settings import Settings;"
+            "own = Settings(name=sys.argv[1], kafka=sys.argv[2], kafka_options={'session_timeout_ms': 6000});"
+            "os._exit(len(open_log(own).reader().poll({}, 10, 30).records))"
+        )
+        assert subprocess.run([sys.executable, "-c", script, settings.name, *settings.kafka]).returncode == 3
+        with closing(log.reader()) as heir:
+            assert len(read(heir, {0: 3})) == 3
+
     def test_options_reach_the_clients_that_know_them(self, settings):
         options = {"max_request_size": 1000, "max_poll_interval_ms": 60_000}
         with closing(open_log(settings.model_copy(update={"kafka_options": options}))) as log:
@@ -277,11 +288,13 @@ def test_a_frozen_or_dead_broker_is_reported_promptly_and_the_log_recovers(tmp_p
             calls = [pool.submit(log.append, numbered(1)), pool.submit(log.ends), pool.submit(log.identity)]
             assert [type(call.exception(7)) for call in calls] == [UnavailableError] * 3
 
-    def append_last():
-        try:
-            return log.append([Message(b"ada", b"last")]) and log.ends()
-        except UnavailableError:
-            return None
+    def assert_recovers(value):
+        def append():
+            with suppress(UnavailableError):
+                return log.append([Message(b"ada", value)]) and log.ends()
+
+        found = values(read(reader, wait_until(append)))
+        assert (found[:3], found[-1]) == ([b"0", b"1", b"2"], value)
 
     with (
         KafkaServer(tmp_path) as server,
@@ -291,10 +304,11 @@ def test_a_frozen_or_dead_broker_is_reported_promptly_and_the_log_recovers(tmp_p
         read(reader, log.append(numbered(3)))
         server.process.send_signal(signal.SIGSTOP)
         assert_unavailable()
+        server.process.send_signal(signal.SIGCONT)
+        assert_recovers(b"thawed")  # and is not taken for a repeat of the send that timed out
         server.kill()
         assert_unavailable()
         reader.acknowledge({0: 3})
         assert reader.poll({0: 3}, 10, 0.1) == ([], {})
         server.start()
-        found = values(read(reader, wait_until(append_last)))
-        assert (found[:3], found[-1]) == ([b"0", b"1", b"2"], b"last")
+        assert_recovers(b"restarted")

@@ -46,7 +46,7 @@ def pose(window: Window, request: Ints, *, request_only: bool) -> tuple[Ints, In
 
 @kernel
 def _unpack(window: Window, request: Ints, request_only: bool) -> tuple[Ints, Ints, Ints, Ints, Mask]:
-    """Each use of a tag (post, tag), and each cell of the features (post, tag, whether the request has it)."""
+    """Each use of a tag as (post, tag), and each feature cell as (post, tag, whether it is requested)."""
     room = len(window)
     use_posts, use_tags = np.empty(room, np.int64), np.empty(room, np.int64)
     cell_posts, cell_tags = np.empty(room, np.int64), np.empty(room, np.int64)

@@ -1,0 +1,88 @@
+"""Time the paper's models beside LIBLINEAR's training alone, on the same requests from a real log.
+
+    python -m benchmarks.paper_models FOLDER
+
+FOLDER holds bibsonomy.jsonl. Requests are spread evenly over the posts whose resource already had tags: the
+others need no training. Times are CPU time, and LIBLINEAR is timed at its default tolerance.
+"""
+
+import argparse
+import time
+from collections.abc import Callable, Iterator
+from functools import partial
+from pathlib import Path
+
+from rich.console import Console
+from rich.table import Table
+
+from tagrec.engine import Engine, now
+from tagrec.events import Post, Query
+from tagrec.models import paper
+from tagrec.models.base import Context
+from tagrec.readers import read_events
+from tagrec.settings import Settings
+from tests.liblinear_reference import Reference
+
+LIVE = Settings(models=("mptru",), window=500, snapshot=32)
+EXPERIMENT = Settings(models=("mptru",), window=5000, snapshot=100_000)
+CASES = [  # settings, posts between requests, each model's values of k
+    (LIVE, 200, {"trutr": (50, 10)}),
+    (LIVE, 800, {"tu": (10,), "tru": (10,)}),
+    (EXPERIMENT, 1600, {"tu": (10,), "tru": (10,)}),
+]
+CHECK_EVERY = 4  # requests; training to a tight tolerance is slow
+
+
+def requests(posts: list[Post], settings: Settings, gap: int) -> Iterator[Context]:
+    engine = Engine(settings)
+    for order, post in enumerate(posts):
+        if order % gap == gap // 2:
+            context = engine.context(Query(user=post.user, resource=post.resource, time=post.time))
+            if len(context.snapshot):
+                yield context
+        engine.apply(post, order, now())
+
+
+def milliseconds(work: Callable[[], object]) -> float:
+    start = time.process_time()
+    work()
+    return 1000 * (time.process_time() - start)
+
+
+def compare(model: str, contexts: list[Context], cuts: tuple[int, ...]) -> Iterator[list[str]]:
+    rank = getattr(paper, model)
+    rank(contexts[-1], 1)  # loads or compiles the kernels
+    ours = {k: sum(milliseconds(partial(rank, context, k)) for context in contexts) for k in cuts}
+    theirs = difference = 0.0
+    for index, context in enumerate(contexts):
+        reference = Reference(model, context)
+        if reference.tags:
+            theirs += milliseconds(reference.train)
+        if index % CHECK_EVERY == 0:
+            sigmoids = reference.sigmoids()
+            for tag, score in zip(*rank(context, len(sigmoids)), strict=True):
+                difference = max(difference, abs(score - sigmoids[tag]))
+    count = len(contexts)
+    for k, total in ours.items():
+        timings = f"{total / count:.2f}", f"{theirs / count:.1f}", f"{theirs / total:.0f}×"
+        yield [model, str(contexts[0].window_size), str(k), str(count), *timings, f"{difference:.5f}"]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("folder", type=Path)
+    events = read_events(parser.parse_args().folder / "bibsonomy.jsonl")
+    posts = [event for event in events if isinstance(event, Post)]
+    table = Table("model", "N", "k", "requests", "ms", "LIBLINEAR ms", "ratio", "largest sigmoid difference")
+    console = Console()
+    with console.status("Timing"):
+        for settings, gap, models in CASES:
+            contexts = list(requests(posts, settings, gap))
+            for model, cuts in models.items():
+                for row in compare(model, contexts, cuts):
+                    table.add_row(*row)
+    console.print(table)
+
+
+if __name__ == "__main__":
+    main()

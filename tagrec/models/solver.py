@@ -35,10 +35,11 @@ from tagrec.models.lanes import (
     turn,
 )
 
-WIDTH = 32
+WIDTH = 16
 TOLERANCE = 0.003  # the most that a logit is off by; a sigmoid is off by a quarter of that
 START_TOLERANCE = 1.0
 MAX_STEPS = 2000
+SOFTPLUS_SHARE = 0.3  # of its bound in the preconditioner; the whole of it takes more steps on real logs
 DECIMALS = 6
 
 State = tuple[Floats, Floats]  # the `columns` and `rows` of some lanes
@@ -137,11 +138,11 @@ def _run(
 
 @kernel
 def _scales(copies: Floats, start: Floats) -> Floats:
-    """The inverse of a bound on the Hessian's diagonal at the start: the penalty plus the expected counts."""
+    """A diagonal preconditioner, from the penalty and from the expected counts, which bound the rest."""
     scales = np.empty(len(copies))
     for column in range(len(copies)):
         expected = start[GRADIENT, column, 0] - start[WEIGHT, column, 0] / copies[column]
-        scales[column] = 1 / (1 / copies[column] + expected)
+        scales[column] = 1 / (1 / copies[column] + SOFTPLUS_SHARE * expected)
     return scales
 
 

@@ -5,6 +5,7 @@ from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
+from numba.extending import register_jitable
 from numpy.typing import NDArray
 
 Ints = NDArray[np.int64]
@@ -21,7 +22,12 @@ def kernel(function: Function) -> Function:
     return cast(Function, numba.njit(cache=True, nogil=True, error_model="numpy")(function))
 
 
-@kernel
+def step(function: Function) -> Function:
+    """A part of kernels: compiled into each that calls it, and plain Python elsewhere."""
+    return cast(Function, register_jitable(error_model="numpy")(function))
+
+
+@step
 def new_slots(capacity: int) -> NDArray[np.int32]:
     """An empty hash table for up to `capacity` ids. A slot holds a row of the array of ids beside it."""
     size = 16
@@ -32,7 +38,7 @@ def new_slots(capacity: int) -> NDArray[np.int32]:
     return slots
 
 
-@kernel
+@step
 def slot_of(slots: NDArray[np.int32], ids: Ints, wanted: int) -> int:
     """The slot that holds `wanted`, or the free one where it belongs. Ids are hashes already."""
     last = len(slots) - 1
@@ -42,7 +48,7 @@ def slot_of(slots: NDArray[np.int32], ids: Ints, wanted: int) -> int:
     return slot
 
 
-@kernel
+@step
 def index_of(ids: Ints) -> NDArray[np.int32]:
     """A hash table in which `slots[slot_of(slots, ids, id)]` is the id's row, or ABSENT."""
     slots = new_slots(4 * len(ids))  # sparse, because most look-ups miss

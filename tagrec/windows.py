@@ -12,7 +12,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from tagrec.kernels import ABSENT, Floats, Ints, kernel, new_slots, slot_of, top_rows
+from tagrec.kernels import ABSENT, Floats, Ints, kernel, new_slots, slot_of, step, top_rows
 
 Window = Ints
 
@@ -44,25 +44,25 @@ def single(
     return np.array([1, time, order, user, resource, sizes, *tags, *snapshot, *words], np.int64)
 
 
-@kernel
+@step
 def tags_at(window: Window, entry: int) -> range:
     start = entry + HEADER
     return range(start, start + (window[entry + SIZES] & SIZE_MASK))
 
 
-@kernel
+@step
 def snapshot_at(window: Window, entry: int) -> range:
     start = tags_at(window, entry).stop
     return range(start, start + (window[entry + SIZES] >> SIZE_BITS & SIZE_MASK))
 
 
-@kernel
+@step
 def words_at(window: Window, entry: int) -> range:
     start = snapshot_at(window, entry).stop
     return range(start, start + (window[entry + SIZES] >> 2 * SIZE_BITS))
 
 
-@kernel
+@step
 def after(window: Window, entry: int) -> int:
     """Where the next older entry starts."""
     return words_at(window, entry).stop
@@ -85,7 +85,7 @@ def entries_of_pair(window: Window, user: int, resource: int) -> Ints:
     return own
 
 
-@kernel
+@step
 def _copy(source: Window, start: int, stop: int, target: Window, at: int) -> int:
     source, target = source[start:stop], target[at:]
     for index in range(len(source)):  # compiles to a block copy, which slice assignment does not
@@ -93,7 +93,7 @@ def _copy(source: Window, start: int, stop: int, target: Window, at: int) -> int
     return at + len(source)
 
 
-@kernel
+@step
 def _place(window: Window, entry: int) -> tuple[int, int]:
     return window[entry + TIME], window[entry + ORDER]
 

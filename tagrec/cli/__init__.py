@@ -1,4 +1,4 @@
-"""The command line. Commands import what is heavy only when they run, so that the light ones start at once."""
+"""The command line. Commands import what is heavy only when they run, so the light ones start at once."""
 
 import sys
 

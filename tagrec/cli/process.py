@@ -25,7 +25,7 @@ def listen(settings: Settings) -> socket.socket:
     except OSError as error:
         cause = (error.strerror or str(error)).partition(" (while")[0]
         raise InvalidError(
-            f"cannot listen on {settings.host} port {settings.port}: {cause}; choose another with --port or --host"
+            f"cannot listen on {settings.host} port {settings.port}: {cause}; try another --port"
         ) from None
 
 

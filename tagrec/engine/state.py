@@ -50,7 +50,7 @@ def _conflict(base: object, mine: object, theirs: object) -> NoReturn:
 def _record(
     shape: type[Value], empty: Value, merge: Callable[[Value, Value, Value], Value] = _conflict
 ) -> Codec[Value]:
-    encode = msgspec.msgpack.Encoder(order="deterministic").encode
+    encode = msgspec.msgpack.Encoder().encode
     decode = msgspec.msgpack.Decoder(shape).decode
     return Codec(empty, decode, lambda value: None if value == empty else encode(value), merge)
 

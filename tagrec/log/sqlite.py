@@ -4,16 +4,15 @@ import sqlite3
 import threading
 import time
 import uuid
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from tagrec.errors import IncompatibleError, UnavailableError
+from tagrec.database import Database
+from tagrec.errors import IncompatibleError
 from tagrec.log.base import Batch, Message, Offsets, Record
 
 FORMAT = 1
 PARTITION = 0
-BUSY_SECONDS = 4.0
 POLL_SECONDS = 0.05  # how soon a reader notices another process's append
 
 
@@ -21,13 +20,13 @@ class SqliteLog:
     def __init__(self, path: Path) -> None:
         self._path = path
         self._appended = threading.Condition()
-        self._writing = _Connection(path)
+        self._writing = _connect(path)
         try:
             self._prepare()
         except BaseException:
             self._writing.close()
             raise
-        self._reading = _Connection(path)  # its own, so that no read waits for a write to reach the disk
+        self._reading = _connect(path)  # its own, so that no read waits for a write to reach the disk
 
     def identity(self) -> str:
         with self._reading.use() as db:
@@ -77,7 +76,7 @@ class SqliteLog:
 
 class SqliteReader:
     def __init__(self, path: Path, appended: threading.Condition) -> None:
-        self._connection = _Connection(path)
+        self._connection = _connect(path)
         self._appended = appended
 
     def poll(self, offsets: Mapping[int, int], limit: int, timeout: float) -> Batch:
@@ -116,40 +115,8 @@ class SqliteReader:
                 self._appended.wait(min(remaining, POLL_SECONDS))
 
 
-class _Connection:
-    """Serves one thread at a time, and turns SQLite's failures into ours."""
-
-    def __init__(self, path: Path) -> None:
-        self.path = path
-        self._lock = threading.Lock()
-        with self._reporting():
-            path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-            self._db = sqlite3.connect(path, BUSY_SECONDS, isolation_level=None, check_same_thread=False)
-            self._db.executescript(
-                "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA secure_delete = ON"
-            )
-
-    @contextmanager
-    def use(self) -> Iterator[sqlite3.Connection]:
-        with self._lock, self._reporting():
-            yield self._db
-
-    @contextmanager
-    def transaction(self) -> Iterator[sqlite3.Connection]:
-        with self.use() as db, db:
-            db.execute("BEGIN IMMEDIATE")
-            yield db
-
-    def close(self) -> None:
-        with self.use() as db:
-            db.close()
-
-    @contextmanager
-    def _reporting(self) -> Iterator[None]:
-        try:
-            yield
-        except (sqlite3.Error, OSError) as error:
-            raise UnavailableError(f"cannot use the log {self.path}: {error}") from error
+def _connect(path: Path) -> Database:
+    return Database(path, "the log", synchronous="FULL")
 
 
 def _end(db: sqlite3.Connection) -> int:

@@ -47,7 +47,7 @@ class Context:
 
 
 class Model:
-    """Ranks tags. One that learns keeps all that it knows in one array of weights, which the engine stores."""
+    """Ranks tags. One that learns keeps all it knows in one array of weights, which the engine stores."""
 
     def initial_weights(self) -> Floats:
         return NO_WEIGHTS

@@ -1,5 +1,7 @@
 """River's logistic regression over each candidate tag's evidence: the incremental model to compare with."""
 
+from collections.abc import Hashable
+
 import numpy as np
 from river import linear_model, optim
 
@@ -39,7 +41,7 @@ class River(Model):
         self._regression._weights.update(dict(zip(FEATURES, slopes, strict=True)))
 
 
-def _examples(context: Context) -> tuple[Ints, list[dict[str, float]]]:
+def _examples(context: Context) -> tuple[Ints, list[dict[Hashable, float]]]:
     user, resource, everyone = context.user_window, context.resource_window, context.everyone_window
     tallies = [
         windows.tally(window, decay ** np.arange(window[0]) / (decay ** np.arange(window[0])).sum())

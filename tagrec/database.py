@@ -1,0 +1,50 @@
+"""A connection to a SQLite file, as the embedded log and store both use it."""
+
+import sqlite3
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Literal
+
+from tagrec.errors import UnavailableError
+
+BUSY_SECONDS = 4.0
+
+
+class Database:
+    """Serves one thread at a time, and turns SQLite's failures into ours."""
+
+    def __init__(self, path: Path, role: str, synchronous: Literal["FULL", "NORMAL"]) -> None:
+        self.path, self._role = path, role
+        self._lock = threading.Lock()
+        with self._reporting():
+            path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+            self._db = sqlite3.connect(path, BUSY_SECONDS, isolation_level=None, check_same_thread=False)
+            self._db.executescript(
+                f"PRAGMA journal_mode = WAL; PRAGMA synchronous = {synchronous}; PRAGMA secure_delete = ON"
+            )
+
+    @contextmanager
+    def use(self) -> Iterator[sqlite3.Connection]:
+        with self._lock, self._reporting():
+            yield self._db
+
+    @contextmanager
+    def transaction(
+        self, kind: Literal["IMMEDIATE", "DEFERRED"] = "IMMEDIATE"
+    ) -> Iterator[sqlite3.Connection]:
+        with self.use() as db, db:
+            db.execute(f"BEGIN {kind}")
+            yield db
+
+    def close(self) -> None:
+        with self.use() as db:
+            db.close()
+
+    @contextmanager
+    def _reporting(self) -> Iterator[None]:
+        try:
+            yield
+        except (sqlite3.Error, OSError) as error:
+            raise UnavailableError(f"cannot use {self._role} {self.path}: {error}") from error

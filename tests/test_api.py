@@ -1,0 +1,99 @@
+import json
+
+import pytest
+
+from tagrec.events import event_from
+from tagrec.models import NAMES
+from tagrec.replay import replay
+from tagrec.settings import Settings
+from tests.support import SMALL_WINDOWS, awkward_posts, changed, serving
+
+JSON = {"Content-Type": "application/json"}
+POST = {"user": "ada", "resource": "r", "tags": ["Python"]}
+
+
+@pytest.fixture(scope="module")
+def http(tmp_path_factory):
+    with serving(Settings(data=tmp_path_factory.mktemp("data"))) as http:
+        yield http
+
+
+def test_each_model_answered_before_a_post_what_the_evaluator_scored(settings):
+    settings, posts = changed(settings, models=NAMES, **SMALL_WINDOWS), awkward_posts(120)
+    scored, answered = {}, {}
+    replay(settings, map(event_from, posts), scored.__setitem__)
+    with serving(settings) as http:
+        for index, post in enumerate(posts):
+            query = {field: post[field] for field in ("user", "resource", "title", "time")} | {"k": 50}
+            answers = [http.get("/v1/tags", params=query | {"model": name}).json() for name in NAMES]
+            answered[index] = {one["model"]: [tag["tag"] for tag in one["tags"]] for one in answers}
+            assert http.post("/v1/events?wait=true", json=post).status_code == 200
+    assert len(scored) > 100
+    assert scored == {index: answered[index] for index in scored}
+
+
+def test_posts_come_back_as_suggestions(http):
+    assert http.post("/v1/events", json=POST).status_code == 202
+    response = http.post("/v1/events?wait=true", json=[POST | {"resource": "s"}, POST])
+    assert (response.status_code, response.json()) == (200, {"accepted": 2})
+    answer = http.get("/v1/tags", params={"user": "ada"}).json()
+    assert (answer["known_user"], answer["tags"][0]["tag"]) == (True, "Python")
+    batch = http.post(
+        "/v1/tags", json=[{"user": "ada"}, {"user": 5, "resource": "r", "model": "mptr"}]
+    ).json()
+    assert [one["tags"][0]["tag"] for one in batch] == ["Python", "Python"]
+
+
+@pytest.mark.parametrize("model", NAMES)
+def test_an_unknown_user_and_resource_get_an_answer(http, model):
+    answer = http.get("/v1/tags", params={"user": "nobody", "resource": "nothing", "model": model}).json()
+    assert (answer["model"], answer["known_user"]) == (model, False)
+
+
+def test_one_invalid_event_refuses_the_request_whole(http):
+    response = http.post("/v1/events", json=[POST | {"user": "eve"}, POST | {"is_private": True}])
+    assert (response.status_code, response.json()["detail"]) == (422, "event 1: unknown field 'is_private'")
+    http.post("/v1/events?wait=true", json=POST)
+    assert not http.get("/v1/tags?user=eve").json()["known_user"]
+
+
+@pytest.mark.parametrize(
+    ("body", "status", "named"),
+    [
+        ("[", 422, "JSON"),
+        ("[" * 100_000, 422, "nested"),
+        (json.dumps([POST] * 10_001), 413, "10,000"),
+        (" " * (16 * 1024 * 1024 + 1), 413, "16 MiB"),
+    ],
+    ids=["broken", "deep", "many", "large"],
+)
+def test_a_bad_body_is_refused_by_name(http, body, status, named):
+    response = http.post("/v1/events", content=body, headers=JSON)
+    assert response.status_code == status
+    assert named in response.json()["detail"]
+
+
+@pytest.mark.parametrize(
+    ("query", "named"),
+    [("", "user"), ("user=a&k=0", "k"), ("user=a&model=x", "choose from"), ("user=a&titel=x", "titel")],
+)
+def test_a_bad_query_is_refused_by_name(http, query, named):
+    response = http.get(f"/v1/tags?{query}")
+    assert response.status_code == 422
+    assert named in response.json()["detail"]
+
+
+def test_a_web_page_can_neither_post_nor_read(http):
+    form = {"Content-Type": "text/plain"}
+    assert http.post("/v1/events", content=json.dumps(POST), headers=form).status_code == 415
+    assert http.get("/v1/metrics", headers={"Host": "rebound.example:8700"}).status_code == 403
+    assert http.get("/v1/metrics", headers={"Host": "localhost:8700"}).status_code == 200
+
+
+def test_the_key_guards_all_but_the_health_checks(tmp_path):
+    with serving(Settings(data=tmp_path, api_key="s3cret")) as http:
+        assert http.get("/healthz").status_code == 200
+        assert http.get("/readyz").json() == {"store": "ok", "log": "ok"}
+        for header, status in ("", 401), ("Bearer wrong", 401), ("s3cret", 401), ("Bearer s3cret", 200):
+            assert http.get("/v1/metrics", headers={"Authorization": header}).status_code == status
+        assert http.post("/v1/events", json=POST).status_code == 401

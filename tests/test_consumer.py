@@ -1,0 +1,90 @@
+import json
+from contextlib import closing
+
+import pytest
+from confluent_kafka import Producer
+
+from tagrec.consumer import Consumer
+from tagrec.engine.state import ONLY
+from tagrec.events import event_from
+from tagrec.log.base import Message
+from tagrec.replay import replay
+from tagrec.service import Service
+from tests.support import SMALL_WINDOWS, awkward_posts, changed, drain, messages
+
+POSTS = awkward_posts(400)
+
+
+def evaluated(settings, events=POSTS):
+    return replay(settings, map(event_from, events))
+
+
+def publish(service, events):
+    """Into Kafka, by another client than tagrec's own."""
+    if not service.settings.kafka:
+        service.log.append(messages(events))
+        return
+    producer = Producer({"bootstrap.servers": service.settings.kafka[0], "enable.idempotence": True})
+    for event in events:
+        producer.produce(service.settings.topic, json.dumps(event), event["user"])
+    assert producer.flush(30) == 0
+
+
+@pytest.mark.parametrize("batch", [1, 7, 1000])
+def test_live_metrics_equal_evaluates(settings, batch):
+    settings = changed(settings, batch=batch, **SMALL_WINDOWS)
+    with Service(settings) as service:
+        publish(service, POSTS)
+        drain(service)
+        metrics = service.metrics()
+    assert metrics == evaluated(settings)
+    assert metrics["duplicates"] > 10
+    assert metrics["posts"] + metrics["duplicates"] == len(POSTS)
+    assert all(means["f1_plus"] > 0.1 for means in metrics["models"].values())
+
+
+def test_a_restart_loses_nothing_and_counts_nothing_twice(settings):
+    settings = changed(settings, **SMALL_WINDOWS)
+    for part in POSTS[:150], POSTS[150:151], POSTS[151:]:
+        with Service(settings) as service:
+            service.log.append(messages(part))
+            drain(service)
+            metrics = service.metrics()
+    assert metrics == evaluated(settings)
+
+
+def test_a_bad_record_is_set_aside_and_changes_nothing(settings):
+    bad = [Message(b"x", b"{"), Message(b"x", b'{"user": "x", "resource": "r", "is_private": true}')]
+    with Service(settings) as service:
+        service.log.append([*messages(POSTS[:20]), *bad, *messages(POSTS[20:40])])
+        drain(service)
+        assert service.metrics() == evaluated(settings, POSTS[:40]) | {"rejected": 2}
+        assert service.state().rejected[0, 21] == "unknown field 'is_private'"
+
+
+class Interrupted:
+    """A store in which something else happens just before the first commit."""
+
+    def __init__(self, store, meanwhile):
+        self.read, self.scan, self._store, self._meanwhile = store.read, store.scan, store, [meanwhile]
+
+    def commit(self, expected, writes):
+        if self._meanwhile:
+            self._meanwhile.pop()()
+        return self._store.commit(expected, writes)
+
+
+def test_a_batch_that_another_consumer_finished_is_not_committed_again(settings):
+    with Service(settings) as service, closing(service.log.reader()) as reader:
+        service.log.append(messages(POSTS[:60]))
+        rival = Consumer(settings, service.log, service.store)
+
+        def overtake():
+            while service.behind(service.log.ends()):
+                rival.step(reader)
+
+        slow = Consumer(settings, service.log, Interrupted(service.store, overtake))
+        while service.behind(service.log.ends()):
+            assert slow.step(reader) == 0
+        assert service.metrics() == evaluated(settings, POSTS[:60])
+        assert service.state().offsets[ONLY] == {0: 60}

@@ -1,6 +1,7 @@
 """`tagrec evaluate`."""
 
 from contextlib import ExitStack
+from enum import StrEnum
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -11,6 +12,12 @@ from tagrec.cli.terminal import print_table, tell, tracked
 from tagrec.errors import InvalidError
 
 MEASURES = {"f1_plus": "F1+", "f1_at_5": "F1@5", "auc": "AUC", "ap": "AP", "ndcg": "NDCG"}
+LAST_POST_MEASURES = MEASURES | {"precision_of_5": "P@5", "recall_at_5": "R@5", "f1_of_means_at_5": "F1(P,R)"}
+
+
+class Protocol(StrEnum):
+    PREQUENTIAL = "prequential"
+    LAST_POST = "last-post"
 
 
 def evaluate(
@@ -18,14 +25,18 @@ def evaluate(
     file: Path,
     models: Models = None,
     window: Window = None,
+    protocol: Annotated[
+        Protocol, Option(help="Score every post before learning from it, or hold out each user's latest.")
+    ] = Protocol.PREQUENTIAL,
     json: Json = False,
     predictions: Annotated[
         Path | None, Option(help="Write each scored post's rankings to this file.")
     ] = None,
 ) -> None:
-    """Score each post of FILE before learning from it, in memory."""
+    """Score the models on the posts of FILE, in memory."""
     import msgspec
 
+    from tagrec.last_post import last_post
     from tagrec.readers import read_events
     from tagrec.replay import replay
 
@@ -39,14 +50,21 @@ def evaluate(
 
         if predictions:
             output = files.enter_context(predictions.open("wb"))
-        metrics = replay(settings, tracked("Scoring", events, len(events)), write if predictions else None)
+        report = write if predictions else None
+        if protocol is Protocol.LAST_POST:
+            metrics = last_post(settings, events, report, tracked)
+        else:
+            metrics = replay(settings, tracked("Scoring", events, len(events)), report)
     if json:
         print(msgspec.json.encode(metrics).decode())
+    elif protocol is Protocol.LAST_POST:
+        print(f"{metrics['posts']:,} posts held out\n")
+        _print_means(metrics, LAST_POST_MEASURES)
     else:
-        _print_metrics(metrics)
+        print(f"{metrics['posts']:,} posts scored, {metrics['duplicates']:,} duplicates\n")
+        _print_means(metrics, MEASURES)
 
 
-def _print_metrics(metrics: dict[str, Any]) -> None:
-    print(f"{metrics['posts']:,} posts scored, {metrics['duplicates']:,} duplicates\n")
-    rows = ([name, *(f"{means[key]:.3f}" for key in MEASURES)] for name, means in metrics["models"].items())
-    print_table(("model", *MEASURES.values()), rows)
+def _print_means(metrics: dict[str, Any], measures: dict[str, str]) -> None:
+    rows = ([name, *(f"{means[key]:.3f}" for key in measures)] for name, means in metrics["models"].items())
+    print_table(("model", *measures.values()), rows)

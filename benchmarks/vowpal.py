@@ -1,7 +1,8 @@
 """The outside rival: Vowpal Wabbit's probabilistic label tree, learning online.
 
 It sees the user, the resource, the resource's ten commonest tags, the tags of the user's previous post, and
-the words of title and address. It does not see `text`. Its tree needs the number of tags in advance.
+the words of title and address, less stop words. It does not see `text`. Its tree needs the number of tags
+in advance.
 """
 
 import re
@@ -13,7 +14,9 @@ from vowpalwabbit import Workspace  # type: ignore[import-untyped]
 
 from benchmarks.logs import Case
 from tagrec.engine.engine import SCORED_LENGTH
-from tagrec.identity import WEB_URL, fold, resource_id, user_id
+from tagrec.events import Post
+from tagrec.identity import URL_PARTS, WEB_URL, fold, resource_id, user_id
+from tagrec.text import STOP_WORDS
 
 OPTIONS = "--kary_tree 16 -b 26 -l 2 --loss_function logistic --quiet"
 RESOURCE_TAGS = 10
@@ -33,6 +36,14 @@ class Prepared(NamedTuple):
     lines: dict[int, Line]  # by the post's place; one that adds no tag has none
 
 
+def words_of(post: Post) -> list[str]:
+    """A host is one word."""
+    prose = post.title or ""
+    if WEB_URL.match(post.resource) and (parts := URL_PARTS.fullmatch(post.resource)):
+        prose += f" {'_'.join(WORD.findall(parts['site']))} {parts['path']}"
+    return [word for word in dict.fromkeys(WORD.findall(fold(prose))) if word not in STOP_WORDS]
+
+
 def prepare(cases: Sequence[Case]) -> Prepared:
     """All the work that is not Vowpal Wabbit's own. A line's features come from earlier posts only."""
     labels, lines = dict[str, int](), dict[int, Line]()
@@ -41,14 +52,13 @@ def prepare(cases: Sequence[Case]) -> Prepared:
         if not new:
             continue
         resource = resource_id(post.resource)
-        address = post.resource if WEB_URL.match(post.resource) else ""
         # Only numbers and word characters go in, as spaces, colons and bars are the format's own.
         namespaces: dict[str, Sequence[object]] = {
             "u": [f"u{user_id(post.user)}"],
             "r": [f"r{resource}"],
             "t": [f"t{label}" for label, _ in uses[resource].most_common(RESOURCE_TAGS)],
             "p": [f"p{label}" for label in previous.get(post.user, [])],
-            "w": list(dict.fromkeys(WORD.findall(fold(f"{post.title or ''} {address}")))),
+            "w": words_of(post),
         }
         question = " ".join(f"|{name} {' '.join(map(str, found))}" for name, found in namespaces.items())
         known = len(labels)

@@ -1,12 +1,31 @@
-"""What the service answers. The API, the client and the library all use these."""
+"""What the service is asked and answers. The API, the client and the library all use these."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from datetime import datetime
+from typing import TypedDict
+
+
+class Options(TypedDict, total=False):
+    """What a query for tags may say, besides its user and resource."""
+
+    title: str | None
+    text: str | None
+    time: datetime | float | str | None
+    k: int
+    model: str | None
+    given: Sequence[str]
+    exclude: Sequence[str]
+    prefix: str
+    min_score: float
+    explain: bool
 
 
 @dataclass(slots=True)
 class Suggestion:
     tag: str
     score: float
+    reasons: list[str] | None = None  # with `explain`
 
 
 @dataclass(slots=True)

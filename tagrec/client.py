@@ -2,14 +2,14 @@
 
 import os
 import time
-from collections.abc import Iterable, Iterator, Mapping
-from typing import Any, Self
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Any, Self, Unpack
 
 import httpx
 import msgspec
 
 from tagrec import limits
-from tagrec.answers import Suggestions
+from tagrec.answers import Options, Suggestions
 from tagrec.errors import InvalidError, UnavailableError
 
 BATCH_EVENTS = 1000
@@ -58,18 +58,13 @@ class Client:
                 )
         return accepted
 
-    def suggest(
-        self,
-        user: str | int,
-        resource: str | int = "",
-        *,
-        title: str | None = None,
-        k: int = 5,
-        model: str | None = None,
-    ) -> Suggestions:
-        query = {"user": user, "resource": resource, "title": title, "k": k, "model": model}
-        response = self._request("POST", "/v1/tags", content=msgspec.json.encode([query]))
-        return msgspec.json.decode(response.content, type=list[Suggestions])[0]
+    def suggest(self, user: str | int, resource: str | int = "", **options: Unpack[Options]) -> Suggestions:
+        """The tags that the user would give the resource, best first."""
+        return self.suggest_many([{"user": user, "resource": resource, **options}])[0]
+
+    def suggest_many(self, queries: Sequence[Mapping[str, Any]]) -> list[Suggestions]:
+        response = self._request("POST", "/v1/tags", content=msgspec.json.encode(queries))
+        return msgspec.json.decode(response.content, type=list[Suggestions])
 
     def metrics(self) -> dict[str, Any]:
         return msgspec.json.decode(self._request("GET", "/v1/metrics").content, type=dict[str, Any])

@@ -122,6 +122,11 @@ class Query(Strict):
     time: Time | None = Field(None, description="Answer as for this moment; by default, now.")
     k: int = Field(5, ge=1, le=limits.SUGGESTIONS)
     model: str | None = None
+    given: Tags = Field(default_factory=list, description="The tags typed so far. They sharpen the rest.")
+    exclude: Tags = Field(default_factory=list, description="Tags not to suggest.")
+    prefix: Tag = Field("", description="Only tags that, or a later word of which, start with this.")
+    min_score: float = Field(0.0, ge=0, le=1, description="Only tags that score at least this.")
+    explain: bool = Field(False, description="Give the main reasons for each tag.")
 
 
 Event = Post | Delete | Rename | Forget

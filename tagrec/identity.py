@@ -4,8 +4,13 @@ import re
 import unicodedata
 from functools import lru_cache
 from hashlib import blake2b
+from zlib import crc32
 
 from w3lib.url import canonicalize_url
+
+FAMILY_SHIFT = 32
+EXACT_MASK = (1 << FAMILY_SHIFT) - 1
+SEPARATORS = re.compile(r"[\s_./'’-]+")
 
 WEB_URL = re.compile(r"https?://", re.IGNORECASE)
 URL_PARTS = re.compile(r"(?P<site>[^/]*//[^/?#]*)(?P<path>[^?#]*)\??(?P<query>[^#]*)(?P<fragment>.*)", re.S)
@@ -47,7 +52,24 @@ def user_id(user: str) -> int:
 
 @lru_cache(1 << 17)
 def tag_id(tag: str) -> int:
-    return digest(fold(tag))
+    """The upper half is the tag's family, so that kernels can find near-duplicates without spellings."""
+    folded = fold(tag)
+    return family(SEPARATORS.sub("", folded) or folded) << FAMILY_SHIFT | digest(folded) & EXACT_MASK
+
+
+def family(joined: str) -> int:
+    """What `web font`, `web-fonts` and `webfonts` share, given without separators.
+
+    Stored ids depend on this rule, so it is not a library's stemmer, which a new release may change.
+    """
+    if len(joined) > 3:
+        if joined.endswith("s") and not joined.endswith(("ss", "us", "is", "news")):
+            joined = joined[:-1]
+        if joined.endswith(("ie", "sse", "she", "che", "xe")):
+            joined = joined[:-1]
+        elif joined.endswith("y"):
+            joined = joined[:-1] + "i"
+    return crc32(joined.encode()) - (1 << 31)
 
 
 @lru_cache(1 << 13)

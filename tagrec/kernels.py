@@ -1,6 +1,6 @@
 """What the compiled loops share: their decorator, their array types and a hash table of tags."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from typing import Any, TypeVar, cast
 
 import numba
@@ -15,6 +15,10 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 NO_IDS: Ints = np.empty(0, np.int64)
 ABSENT = -1
+
+
+def ids(values: Collection[int]) -> Ints:
+    return np.fromiter(values, np.int64, len(values)) if values else NO_IDS
 
 
 def kernel(function: Function) -> Function:

@@ -1,5 +1,6 @@
 """Every setting, read once from options and `TAGREC_*` variables."""
 
+import json
 from pathlib import Path
 from typing import Annotated, Any, Self
 
@@ -12,6 +13,8 @@ from tagrec.errors import InvalidError
 def _split(value: object) -> object:
     if not isinstance(value, str):
         return value
+    if value.lstrip().startswith("["):  # for names that hold a comma
+        return json.loads(value)
     return tuple(dict.fromkeys(name.strip() for name in value.split(",") if name.strip()))
 
 
@@ -33,7 +36,9 @@ class Settings(BaseSettings):
     api_key: SecretStr | None = None
     url: str | None = None
 
-    models: Names = Field(("trutr", "river", "mptru"), min_length=1)
+    models: Names = Field(("fusion", "trutr", "river", "mptru"), min_length=1)
+    blocked_tags: Names = ()
+    allowed_tags: Names = ()
     window: int = Field(500, ge=1, le=100_000)
     word_window: int = Field(50, ge=1, le=100_000)
     snapshot: int = Field(32, ge=1, le=100_000)

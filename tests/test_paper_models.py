@@ -10,6 +10,7 @@ from scipy import special
 from tagrec import windows
 from tagrec.models import lanes, paper
 from tagrec.models.base import Context
+from tagrec.models.restriction import Restriction
 
 MODELS = ("tr", "tu", "tru", "trutr")
 EVERYTHING = 10**12
@@ -34,7 +35,7 @@ def context_of(posts, request, *, size=500, barred=()):
         everyone_window=windows.EMPTY,
         window_size=size,
         snapshot=np.array(request, np.int64),
-        barred=np.array(barred, np.int64),
+        restriction=Restriction(np.array(barred, np.int64)),
     )
 
 
@@ -104,7 +105,7 @@ def test_large_windows_match_liblinear(model, context):
 def test_any_top_k_starts_the_whole_ranking_less_the_barred_tags(model, context, barred):
     whole = [(tag, score) for tag, score in rank(model, context) if tag not in barred]
     assert whole == sorted(whole, key=lambda pair: -pair[1])
-    barring = replace(context, barred=np.array(barred, np.int64))
+    barring = replace(context, restriction=Restriction(np.array(barred, np.int64)))
     for k in (0, 1, 5, 10, 50):
         assert rank(model, barring, k) == whole[:k]
 

@@ -14,6 +14,12 @@ def suggest(
     title: Annotated[str | None, Option(help="The resource's title.")] = None,
     k: Annotated[int, Option("-k", "--k", help="How many tags.")] = 5,
     model: Annotated[str | None, Option(help="Another model than the one served by default.")] = None,
+    text: Annotated[str | None, Option(help="Its body or notes.")] = None,
+    given: Annotated[list[str] | None, Option(help="A tag that is typed already. Repeats.")] = None,
+    exclude: Annotated[list[str] | None, Option(help="A tag not to suggest. Repeats.")] = None,
+    prefix: Annotated[str, Option(help="Complete this start of a tag.")] = "",
+    min_score: Annotated[float, Option(help="Only tags that score at least this.")] = 0.0,
+    explain: Annotated[bool, Option("--explain", help="Give the reasons for each tag.")] = False,
     json: Json = False,
     url: Url = None,
     api_key: ApiKey = None,
@@ -24,13 +30,26 @@ def suggest(
     from tagrec.client import Client
 
     with Client(url, api_key) as client:
-        answer = client.suggest(user, resource, title=title, k=k, model=model)
+        answer = client.suggest(
+            user,
+            resource,
+            title=title,
+            text=text,
+            k=k,
+            model=model,
+            given=given or (),
+            exclude=exclude or (),
+            prefix=prefix,
+            min_score=min_score,
+            explain=explain,
+        )
     if json:
         print(msgspec.json.encode(answer).decode())
         return
     if not answer.known_user:
         tell(f"{user} has no posts yet.")
     if answer.tags:
-        print_table(("tag", answer.model), ((one.tag, f"{one.score:.3f}") for one in answer.tags))
+        rows = ((one.tag, f"{one.score:.3f}", "; ".join(one.reasons or ())) for one in answer.tags)
+        print_table(("tag", answer.model, "why" if explain else ""), rows, left=(0, 2))
     else:
         tell(f"{answer.model} has nothing to suggest.")

@@ -7,6 +7,7 @@ store's version stands. With no store they are the whole state, in memory.
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from copy import copy
 from dataclasses import dataclass
+from itertools import repeat
 from typing import Any, Generic, NamedTuple, Protocol, TypeVar
 
 Key = tuple[int, int]  # (owner, id)
@@ -65,7 +66,7 @@ class Table(dict[Key, Value]):
         """Several cells for one read of the store, at the most."""
         if self._stored:
             self._cells.load((self, keys))
-        return list(map(self.__getitem__, keys))
+        return list(map(self.get, keys, repeat(self.codec.empty)))
 
     def put(self, key: Key, value: Value) -> None:
         if self._stored and key not in self.before:

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from tagrec.engine.ledger import Pair, Posting, Profile
 from tagrec.events import Post
 from tagrec.identity import tag_id
-from tagrec.text import words_of
+from tagrec.text import wording_of
 
 
 def is_stale(post: Post, time: int, pair: Pair, profile: Profile) -> bool:
@@ -36,7 +36,7 @@ def described(pair: Pair, post: Post, time: int) -> Pair:
         time=pair.time if pair.resource else time,
         title=title,
         text=text,
-        words=words_of(post.resource, title, text),
+        words=wording_of(post.resource, title, text).words,
         private=pair.private if post.private is None else post.private,
     )
     if not post.replace:

@@ -7,13 +7,14 @@ from typing import NamedTuple
 import numpy as np
 from msgspec.structs import replace
 
-from tagrec.answers import Suggestion, Suggestions
+from tagrec.answers import Suggestions
 from tagrec.engine import edits
 from tagrec.engine.cells import Source
 from tagrec.engine.history import History
 from tagrec.engine.ledger import Pair, Posting, Profile
 from tagrec.engine.ranker import Ranker
 from tagrec.engine.state import ONLY, PUBLIC, State
+from tagrec.engine.suggesting import answer
 from tagrec.engine.view import Subject, View
 from tagrec.evaluation.measures import measure
 from tagrec.evaluation.scoreboard import Scoreboard
@@ -62,14 +63,8 @@ class Engine:
         return self.view.context(query, effective_time(query.time, now()))
 
     def suggest(self, query: Query) -> Suggestions:
-        name, context = query.model or self.settings.models[0], self.context(query)
-        ranking = self.ranker.rank(name, context, query.k)
-        spelled = zip(self.view.spell(context, ranking.tags.tolist()), ranking.scores.tolist(), strict=True)
-        return Suggestions(
-            model=name,
-            known_user=self.state.profiles[PUBLIC, context.user].posts > 0,
-            tags=[Suggestion(tag, score) for tag, score in spelled if tag is not None],
-        )
+        name = query.model or self.settings.models[0]
+        return answer(query, name, self.context(query), self.state, self.view, self.ranker)
 
     def apply(self, event: Event, order: int, received: int) -> None:
         """Apply the event at place `order` of the log, which took it at time `received`."""

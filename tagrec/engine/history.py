@@ -10,6 +10,7 @@ from tagrec.engine.ledger import Pair, Posting
 from tagrec.engine.state import PUBLIC, State
 from tagrec.identity import tag_id
 from tagrec.settings import Settings
+from tagrec.text import is_mentioned
 from tagrec.windows import Window
 
 
@@ -72,9 +73,9 @@ class History:
         profile.posts += change
         profile.private_posts += change * pair.private
         for spelling in posting.tags:
-            tag = tag_id(spelling)
+            tag, literal = tag_id(spelling), is_mentioned(spelling, pair.words)
             state.own_tags.put((user, tag), state.own_tags[user, tag].plus(spelling, change))
-            state.tags.put((owner, tag), state.tags[owner, tag].plus(spelling, change))
+            state.tags.put((owner, tag), state.tags[owner, tag].plus(spelling, change, literal))
 
     def _snapshots(self, user: int, resource: int, pair: Pair) -> dict[int, list[int]]:
         """The snapshot of each of the pair's posts that a window still holds, by its order."""

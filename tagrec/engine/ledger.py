@@ -44,13 +44,16 @@ class Uses(Struct, array_like=True, frozen=True, gc=False):
 
     count: int = 0
     spellings: dict[str, int] = {}
+    literal: int = 0  # uses on a post whose words spelled the tag
 
-    def plus(self, spelling: str, change: int) -> "Uses":
+    def plus(self, spelling: str, change: int, literal: bool = False) -> "Uses":
         spellings = self.spellings | {spelling: self.spellings.get(spelling, 0) + change}
         if not spellings[spelling]:
             del spellings[spelling]
-        return Uses(self.count + change, spellings)
+        return Uses(self.count + change, spellings, self.literal + change * literal) if spellings else Uses()
 
     def spelling(self) -> str:
         """The commonest; of equals, lower case first."""
+        if len(self.spellings) == 1:
+            return next(iter(self.spellings))
         return max(self.spellings, key=lambda spelling: (self.spellings[spelling], spelling))

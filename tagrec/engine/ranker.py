@@ -8,6 +8,7 @@ from tagrec.identity import digest
 from tagrec.kernels import Floats, Ints
 from tagrec.models import LEARNERS, load_model
 from tagrec.models.base import Context, Model, Ranking
+from tagrec.models.reasons import counted_reasons
 from tagrec.settings import Settings
 
 POSTS_LEARNED, WEIGHTS = 0, slice(1, None)
@@ -41,6 +42,10 @@ class Ranker:
             stored = self._state.weights.edit(key)
             stored[POSTS_LEARNED] += 1
             model.learn(context, stored[WEIGHTS], truth)
+
+    def explain(self, name: str, context: Context, tag: int) -> list[str]:
+        reasons = self._model(name).explain(context, self.weights(name), tag)
+        return list(counted_reasons(context, tag).values()) if reasons is None else reasons
 
     def weights(self, name: str) -> Floats:
         key = self._keys.get(name)

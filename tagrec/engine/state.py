@@ -76,7 +76,8 @@ def _add(base: dict[Name, int], mine: dict[Name, int], theirs: dict[Name, int]) 
 
 def _add_uses(base: Uses, mine: Uses, theirs: Uses) -> Uses:
     spellings = _add(base.spellings, mine.spellings, theirs.spellings)
-    return Uses(sum(spellings.values()), spellings)
+    literal = theirs.literal + mine.literal - base.literal
+    return Uses(sum(spellings.values()), spellings, literal) if spellings else Uses()
 
 
 def _advance(base: dict[int, int], mine: dict[int, int], theirs: dict[int, int]) -> dict[int, int]:

@@ -7,13 +7,18 @@ import numpy as np
 
 from tagrec import windows
 from tagrec.engine.cells import Table
+from tagrec.engine.ledger import Uses
 from tagrec.engine.state import PUBLIC, State
+from tagrec.engine.vocabulary import Vocabulary
 from tagrec.events import Post, Query
-from tagrec.identity import resource_id, user_id
+from tagrec.identity import resource_id, tag_id, user_id
+from tagrec.kernels import Ints, ids
 from tagrec.models.base import Context
 from tagrec.settings import Settings
-from tagrec.text import words_of
+from tagrec.text import TAG_WORDS, WORDS, tag_shape, wording_of
 from tagrec.windows import Window
+
+NO_SHAPES: Ints = np.empty((0, WORDS + TAG_WORDS), np.int64)
 
 
 class Subject(NamedTuple):
@@ -25,13 +30,14 @@ class Subject(NamedTuple):
 
     @classmethod
     def of(cls, asked: Post | Query) -> "Subject":
-        words = words_of(asked.resource, asked.title or "", asked.text or "")
+        words = wording_of(asked.resource, asked.title or "", asked.text or "").words
         return cls(user_id(asked.user), resource_id(asked.resource), words)
 
 
 class View:
     def __init__(self, settings: Settings, state: State) -> None:
         self._settings, self._state = settings, state
+        self.vocabulary = Vocabulary(settings)
 
     def prefetch(self, subjects: Sequence[Subject]) -> None:
         """Read what these subjects' contexts need in two trips to the store, and not cell by cell."""
@@ -54,6 +60,14 @@ class View:
         def window(table: Table[Window], id: int, size: int) -> Window:
             return windows.union(table[user, id], table[PUBLIC, id], size) if private else table[PUBLIC, id]
 
+        pair = state.ledger[user, resource]
+        title = pair.title if asked.title is None else asked.title
+        wording = wording_of(asked.resource, title, pair.text if asked.text is None else asked.text)
+        given = barred = pair.tag_ids()
+        if isinstance(asked, Query):
+            given = list(dict.fromkeys([*given, *map(tag_id, asked.given)]))
+            barred = [*given, *map(tag_id, asked.exclude)]
+        seeds = self.vocabulary.seeds(wording)
         resource_window = window(state.resource_windows, resource, size)
         return Context(
             user=user,
@@ -62,9 +76,17 @@ class View:
             user_window=state.user_windows[PUBLIC, user],
             resource_window=resource_window,
             everyone_window=window(state.everyone_windows, 0, size),
+            word_windows=[
+                window(state.word_windows, word, self._settings.word_window) for word in wording.words
+            ],
             window_size=size,
             snapshot=windows.commonest(resource_window, self._settings.snapshot),
-            barred=np.array(state.ledger[user, resource].tag_ids(), np.int64),
+            wording=wording,
+            given=ids(given),
+            restriction=self.vocabulary.restriction(ids(barred)),
+            seeds=ids(seeds),
+            spellings=seeds,
+            look_up=self._look_up,
         )
 
     def spell(self, context: Context, tags: Sequence[int]) -> list[str | None]:
@@ -72,9 +94,36 @@ class View:
         state = self._state
         own, public = [(context.user, tag) for tag in tags], [(PUBLIC, tag) for tag in tags]
         state.load((state.own_tags, own), (state.tags, public))
-        choices = zip(map(state.own_tags.__getitem__, own), map(state.tags.__getitem__, public), strict=True)
-        found = (mine if mine.count else theirs for mine, theirs in choices)
-        return [uses.spelling() if uses.count else None for uses in found]
+        return [
+            (mine if mine.count else theirs).spelling()
+            if mine.count or theirs.count
+            else context.spellings.get(tag)
+            for tag, mine, theirs in zip(tags, state.own_tags.many(own), state.tags.many(public), strict=True)
+        ]
+
+    def uses(self, context: Context, tags: Sequence[int]) -> list[Uses]:
+        """Each tag's uses in public, and in the user's private posts."""
+        public = self._state.tags.many([(PUBLIC, tag) for tag in tags])
+        if not self._has_private(context.user):
+            return public
+        private = self._state.tags.many([(context.user, tag) for tag in tags])
+        return [
+            Uses(mine.count + theirs.count, mine.spellings or theirs.spellings, mine.literal + theirs.literal)
+            for mine, theirs in zip(private, public, strict=True)
+        ]
+
+    def _look_up(self, context: Context, tags: list[int]) -> tuple[Ints, Ints]:
+        found = self.uses(context, tags)
+        counts = np.array([[uses.count for uses in found], [uses.literal for uses in found]], np.int64)
+        if not context.wording.words:
+            return counts, NO_SHAPES
+        # Every spelling of a tag has the same shape.
+        unused = context.spellings
+        shapes = [
+            tag_shape(next(iter(uses.spellings), None) or unused.get(tag, ""))
+            for tag, uses in zip(tags, found, strict=True)
+        ]
+        return counts, np.frombuffer(bytearray().join(shapes), np.int64).reshape(-1, NO_SHAPES.shape[1])
 
     def _has_private(self, user: int) -> bool:
         return self._state.profiles[PUBLIC, user].private_posts > 0

@@ -5,7 +5,7 @@ from pkgutil import resolve_name
 from tagrec.errors import InvalidError
 from tagrec.models.base import Model, Stateless
 
-LEARNERS = {"river": "tagrec.models.river:River"}
+LEARNERS = {"fusion": "tagrec.models.fusion:Fusion", "river": "tagrec.models.river:River"}
 STATELESS = {
     **{name: f"tagrec.models.paper:{name}" for name in ("trutr", "tru", "tu", "tr")},
     **{name: f"tagrec.models.baselines:{name}" for name in ("bll", "recent", "mptru", "mptu", "mptr", "mpt")},

@@ -1,24 +1,35 @@
-"""River's logistic regression over each candidate tag's evidence: the incremental model to compare with."""
+"""River's logistic regression over each candidate's main evidence: the incremental model to compare with."""
 
 from collections.abc import Hashable
 
 import numpy as np
 from river import linear_model, optim
 
-from tagrec import windows
-from tagrec.kernels import Floats, Ints, top_rows
+from tagrec.kernels import Floats, Ints
 from tagrec.models.base import Context, Model, Ranking
+from tagrec.models.evidence import evidence_of
 
-CANDIDATES = 50
-FEATURES = ("user share", "user recency", "resource share", "everyone's share")
+# River takes one Python call for each candidate, so it gets only the most promising ones.
+CANDIDATES = 24
+FEATURES = [
+    "own_share",
+    "medium",
+    "like_snapshot",
+    "resource_share",
+    "taken",
+    "word_mean",
+    "everyone",
+    "with_own",
+]
+RATE = 0.02
 
 
 class River(Model):
     def __init__(self) -> None:
-        self._regression = linear_model.LogisticRegression(optimizer=optim.SGD(0.05), intercept_lr=0.05)
+        self._regression = linear_model.LogisticRegression(optimizer=optim.SGD(RATE), intercept_lr=RATE)
 
     def initial_weights(self) -> Floats:
-        return np.array([*[2.0] * len(FEATURES), -4.0])
+        return np.array([*[1.5] * len(FEATURES), -5.0])
 
     def rank(self, context: Context, weights: Floats, k: int) -> Ranking:
         tags, examples = _examples(context)
@@ -42,17 +53,6 @@ class River(Model):
 
 
 def _examples(context: Context) -> tuple[Ints, list[dict[Hashable, float]]]:
-    user, resource, everyone = context.user_window, context.resource_window, context.everyone_window
-    tallies = [
-        windows.tally(window, decay ** np.arange(window[0]) / (decay ** np.arange(window[0])).sum())
-        for window, decay in ((user, 1.0), (user, 0.7), (resource, 1.0), (everyone, 1.0))
-    ]
-    tags = np.unique(np.concatenate([found for found, _ in tallies]))
-    evidence = np.zeros((len(tags), len(FEATURES)))
-    for column, (found, shares) in enumerate(tallies):
-        evidence[np.searchsorted(tags, found), column] = np.sqrt(shares)
-    allowed = context.allows(tags)
-    rows = top_rows(evidence[allowed].sum(axis=1), CANDIDATES)
-    return tags[allowed][rows], [
-        dict(zip(FEATURES, row, strict=True)) for row in evidence[allowed][rows].tolist()
-    ]
+    tags, features, _ = evidence_of(context)
+    rows = features[FEATURES][:CANDIDATES].tolist()
+    return tags[:CANDIDATES], [dict(zip(FEATURES, row, strict=False)) for row in rows]

@@ -1,0 +1,235 @@
+"""Turns the totals into features: numbers between about 0 and 1, on which log odds depend nearly linearly."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from tagrec.identity import FAMILY_SHIFT
+from tagrec.kernels import ABSENT, Floats, Ints, index_of, kernel, slot_of, step
+from tagrec.models.evidence.gather import Totals
+from tagrec.models.evidence.pool import Records, record
+from tagrec.models.evidence.shared import WORD_DOUBT
+from tagrec.text import HOST, LETTERS, PATH, TEXT, TITLE, WORD_COUNT, WORDS
+
+# Each feature with the weight that it starts from, by the reason that it gives for a tag.
+STARTING_WEIGHTS = {
+    "base": {"bias": -6.0, "promise": 2.0, "novel": -0.5, "novel_length": 0.0, "has_own_variant": -1.5},
+    "own": {
+        "used": 0.0, "own_count": 0.0, "own_share": 0.5, "latest": 0.0, "posts_ago": 0.0, "seconds_ago": 0.0,
+        "since_first": 0.0, "fast": 0.0, "medium": 1.0, "slow": 0.0, "timely": 0.5, "session": 0.0,
+        "streak": 0.0, "broken_streak": 0.0,
+    },
+    "similar": {
+        "like_words": 0.5, "by_words": 0.0, "like_snapshot": 0.5, "like_snapshot_linear": 0.0,
+        "by_snapshot": 0.0, "like_lately": 0.0,
+    },
+    "resource": {
+        "offered": 0.0, "resource_count": 0.0, "resource_share": 1.5, "resource_linear": 0.0, "familiar": 0.0,
+        "used_and_offered": 0.0, "used_by_share": 0.0, "medium_by_share": 0.0, "accepted": 0.0, "refused": 0.0,
+        "needs_offer": 0.0, "variant_offered": 1.0,
+    },
+    "mention": {
+        "in_title": 1.0, "in_host": 0.0, "in_path": 0.0, "in_text": 0.3, "early": 0.0, "title_cover": 0.0,
+        "whole": 0.5, "cover": 0.0, "taken": 1.5, "taken_linear": 0.0, "phrase": 0.0, "rare_word": 0.0,
+        "whole_popular": 0.0, "whole_literal": 0.0,
+    },
+    "words": {
+        "best_title_word": 0.5, "host": 0.0, "best_other_word": 0.0, "word_mean": 1.0, "word_excess": 0.0,
+        "word_lift": 0.0,
+    },
+    "popular": {"everyone": 1.0, "overall": 0.0, "unmentioned": 0.0, "needs_mention": 0.0},
+    "given": {
+        "any_given": -1.0, "given_promise": -0.5, "with_own": 1.5, "with_resource": 1.0, "with_words": 1.0,
+        "with_everyone": 1.0, "variant_given": -1.0,
+    },
+}  # fmt: skip
+FEATURES = record(*(feature for group in STARTING_WEIGHTS.values() for feature in group))
+COUNT, LITERAL = range(2)
+
+
+class Wording(NamedTuple):
+    words: Ints
+    word_places: Ints
+    word_weights: Floats
+    phrases: Ints
+    phrase_places: Ints
+
+
+@step
+def _curve(share: float, smallest: float) -> float:
+    """0 at 0 and 1 at 1, and like a logarithm from `smallest` up."""
+    return math.log1p(share / smallest) / math.log1p(1 / smallest) if share else 0.0
+
+
+@kernel
+def describe(
+    totals: Totals, sizes: tuple[int, int, int], uses: Ints, shapes: Ints, wording: Wording, given: Ints
+) -> Records:
+    """`sizes` counts the user's, the resource's and everyone's posts. `uses` and `shapes` describe each tag."""
+    own_posts, resource_posts, everyone_posts = sizes
+    features = np.zeros(len(totals.tags), FEATURES)
+    for tag in range(len(features)):
+        feature, shared = features[tag], totals.shared[tag]
+        feature.bias, feature.promise = 1, _curve(shared.promise, 0.02) / 1.5
+        feature.novel, feature.overall = uses[COUNT, tag] == 0, math.log1p(uses[COUNT, tag]) / 5
+        feature.everyone = _curve(shared.everyone / (everyone_posts + 5), 0.003)
+        if totals.votes[tag].count:
+            _own(feature, totals.votes[tag], totals.usage[tag], own_posts)
+        if shared.resource:
+            _resource(feature, shared, totals.usage[tag], resource_posts)
+        elif resource_posts and feature.used:
+            feature.needs_offer = totals.usage[tag].accepts / (0.1 + totals.votes[tag].slow / 0.03)
+        if len(given):
+            _given(feature, shared)
+    _variants(features, totals, resource_posts, given)
+    if len(wording.words):
+        _phrases(features, totals.tags, wording)
+        _mentions(features, totals, uses, shapes, wording)
+        _words(features, totals, wording, everyone_posts)
+    return features
+
+
+@step
+def _own(feature: Records, votes: Records, usage: Records, posts: int) -> None:
+    feature.used, feature.own_count = 1, math.log1p(votes.count) / 3
+    feature.own_share = _curve(votes.count / (posts + 1), 0.01)
+    feature.latest, feature.posts_ago = usage.posts_ago == 1, 1 / math.sqrt(usage.posts_ago)
+    feature.seconds_ago = 1 - math.log1p(usage.seconds_ago) / 18
+    feature.since_first = votes.count / (usage.first_ago + 2)
+    feature.fast, feature.medium, feature.slow = (
+        votes.fast,
+        _curve(votes.medium, 0.02),
+        _curve(votes.slow, 0.01),
+    )
+    feature.timely, feature.session = _curve(votes.timely, 0.01), math.sqrt(votes.session)
+    streaky = usage.repeats / (votes.count + 1)
+    feature.streak, feature.broken_streak = streaky * feature.latest, streaky * (1 - feature.latest)
+    feature.like_words, feature.by_words = _curve(votes.like_words, 0.02), _curve(votes.by_words, 0.02)
+    feature.like_snapshot, feature.like_snapshot_linear = (
+        _curve(votes.like_snapshot, 0.02),
+        votes.like_snapshot,
+    )
+    feature.by_snapshot, feature.like_lately = (
+        _curve(votes.by_snapshot, 0.02),
+        _curve(votes.like_lately, 0.02),
+    )
+
+
+@step
+def _resource(feature: Records, shared: Records, usage: Records, posts: int) -> None:
+    feature.offered, feature.resource_count = 1, math.log1p(shared.resource) / 2
+    feature.resource_linear = shared.resource / (posts + 1)
+    feature.resource_share, feature.familiar = (
+        _curve(feature.resource_linear, 0.03),
+        math.sqrt(shared.familiar),
+    )
+    feature.used_and_offered, feature.used_by_share = feature.used, feature.used * feature.resource_share
+    feature.medium_by_share = feature.medium * feature.resource_share
+    feature.accepted = usage.accepts / (usage.offers + 0.7)
+    feature.refused = math.log1p(max(usage.offers - usage.accepts, 0)) / 2
+
+
+@step
+def _given(feature: Records, shared: Records) -> None:
+    feature.any_given, feature.given_promise = 1, feature.promise
+    feature.with_own, feature.with_resource = (
+        _curve(shared.with_own, 0.05),
+        _curve(shared.with_resource, 0.05),
+    )
+    feature.with_words = _curve(shared.with_words, 0.05)
+    feature.with_everyone = _curve(shared.with_everyone, 0.05)
+
+
+@step
+def _variants(features: Records, totals: Totals, resource_posts: int, given: Ints) -> None:
+    tags = totals.tags
+    for tag in range(len(tags)):
+        for other in range(tag):
+            if (tags[tag] ^ tags[other]) >> FAMILY_SHIFT == 0 and features[tag].used != features[other].used:
+                own, foreign = (tag, other) if features[tag].used else (other, tag)
+                features[foreign].has_own_variant = 1
+                features[own].variant_offered = _curve(
+                    totals.shared[foreign].resource / (resource_posts + 1), 0.03
+                )
+        for typed in given:
+            if (tags[tag] ^ typed) >> FAMILY_SHIFT == 0:
+                features[tag].variant_given = 1
+
+
+@step
+def _phrases(features: Records, tags: Ints, wording: Wording) -> None:
+    """Where the tag stands whole, whatever its separators and number."""
+    phrases, places = wording.phrases, wording.phrase_places
+    for tag in range(len(tags)):
+        feature, family, in_text = features[tag], tags[tag] >> FAMILY_SHIFT, 0
+        for phrase in range(len(phrases)):
+            if phrases[phrase] == family:
+                if places[phrase] == TITLE and not feature.in_title:
+                    feature.in_title, feature.early = 1, 1 / (1 + phrase / 6)
+                feature.in_host = feature.in_host or places[phrase] == HOST
+                feature.in_path = feature.in_path or places[phrase] == PATH
+                in_text += places[phrase] == TEXT
+        feature.in_text = math.log1p(in_text)
+
+
+@step
+def _mentions(features: Records, totals: Totals, uses: Ints, shapes: Ints, wording: Wording) -> None:
+    """How many of the tag's stems appear, and how often it was taken when the rarest of them did."""
+    words, posts = wording.words, totals.word_posts
+    slots = index_of(words)
+    for tag in range(len(features)):
+        feature, count, rarest = features[tag], shapes[tag, WORD_COUNT], ABSENT
+        for stem in shapes[tag, WORDS : WORDS + count]:
+            word = slots[slot_of(slots, words, stem)]
+            if word != ABSENT:
+                feature.cover += 1 / count
+                feature.title_cover += (wording.word_places[word] != TEXT) / count
+                rarest = word if rarest == ABSENT or posts[word] < posts[rarest] else rarest
+        feature.novel_length = feature.novel * min(shapes[tag, LETTERS], 12) / 12
+        literal = (uses[LITERAL, tag] + 0.3) / (uses[COUNT, tag] + 1)
+        if rarest != ABSENT:
+            taken = (totals.word_uses[tag, rarest] + 0.2) / (posts[rarest] + 1)
+            feature.taken, feature.rare_word = (
+                feature.cover * _curve(taken, 0.03),
+                feature.cover / (1 + posts[rarest]),
+            )
+            feature.taken_linear, feature.whole = taken * (feature.cover > 0.99), feature.title_cover > 0.99
+            feature.phrase, feature.whole_popular = (
+                feature.whole * (count > 1),
+                feature.whole * feature.overall,
+            )
+        if feature.cover > 0.99:
+            feature.whole_literal = literal
+        else:
+            feature.needs_mention = -math.log(1 - min(literal, 0.99)) / 2
+            feature.unmentioned = math.log1p(max(uses[COUNT, tag] - uses[LITERAL, tag], 0)) / 5
+
+
+@step
+def _words(features: Records, totals: Totals, wording: Wording, everyone_posts: int) -> None:
+    """P(tag given word), alone and against how common the tag is anyway."""
+    posts, weights, uses = totals.word_posts, wording.word_weights, totals.word_uses
+    weight, known, unused = 0.0, 0.5, 0.0
+    for word in range(len(posts)):
+        weight += weights[word]
+        known += weights[word] * posts[word] / (posts[word] + WORD_DOUBT)
+        unused += weights[word] * math.log(8 / (posts[word] + 8))
+    for tag in range(len(features)):
+        feature, usual = features[tag], totals.shared[tag].everyone / (everyone_posts + 1)
+        mean, excess, lift = 0.0, 0.0, unused
+        for word in range(len(posts)):
+            if not uses[tag, word]:
+                continue
+            share, place = uses[tag, word] / (posts[word] + WORD_DOUBT), wording.word_places[word]
+            mean += weights[word] * share
+            excess += weights[word] * max(share - usual, 0) ** 2
+            lift += weights[word] * math.log1p(uses[tag, word] / (8 * (usual + 0.002)))
+            if place == TITLE:
+                feature.best_title_word = max(feature.best_title_word, math.sqrt(share))
+            elif place == HOST:
+                feature.host = math.sqrt(share)
+            else:
+                feature.best_other_word = max(feature.best_other_word, math.sqrt(share))
+        feature.word_mean, feature.word_excess = _curve(mean / known, 0.01), math.sqrt(excess)
+        feature.word_lift = min(max(lift / math.sqrt(weight) / 3, -1), 2)

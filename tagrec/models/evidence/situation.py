@@ -1,0 +1,58 @@
+"""What holds for all candidates of a post, and shifts how much each kind of evidence is worth."""
+
+import math
+
+import numpy as np
+
+from tagrec.kernels import step
+from tagrec.models.evidence.pool import Posts, Records, record
+from tagrec.windows import SECOND, TIME, snapshot_at
+
+# Each is scaled to lie roughly between -1 and 1.
+SITUATION = record(
+    "user_posts",
+    "resource_posts",
+    "pause",  # since the user's latest post
+    "adopts",  # how many of their recent tags the resource already had,
+    "repeats",  # their previous post had,
+    "invents",  # or they had never used
+    "tags_per_post",
+)
+RECENT_POSTS, FORGETTING = 24, 0.85
+LONG_PAUSE = 1e8
+
+
+@step
+def describe_situation(posts: Posts, pool_size: int, resource_posts: int, time: int) -> Records:
+    window, starts, bounds, rows = posts
+    previous_use = np.full(pool_size, -1)
+    # The sums start as half a post of an ordinary user.
+    adopted, offered, repeated, invented, followers, tags, weights = 0.2, 0.5, 0.15, 0.25, 0.5, 1.0, 0.5
+    for post in range(len(starts) - 1, -1, -1):
+        uses = range(bounds[post], bounds[post + 1])
+        if post < RECENT_POSTS:
+            weight, snapshot = FORGETTING**post, snapshot_at(window, starts[post])
+            follows = weight * (post + 1 < len(starts))
+            for index, use in enumerate(uses):
+                for at in snapshot:
+                    adopted += weight / len(uses) * (window[at] == window[snapshot.start - len(uses) + index])
+                repeated += follows / len(uses) * (previous_use[rows[use]] == post + 1)
+                invented += follows / len(uses) * (previous_use[rows[use]] == -1)
+            offered += weight * min(1.0, len(snapshot) / 4)
+            followers += follows
+            tags += weight * len(uses)
+            weights += weight
+        for use in uses:
+            previous_use[rows[use]] = post
+
+    pause = max(time - window[starts[0] + TIME], 0) / SECOND if len(starts) else LONG_PAUSE
+    described = np.zeros(1, SITUATION)
+    situation = described[0]
+    situation.user_posts = math.log1p(len(starts)) / 3 - 1
+    situation.resource_posts = math.log1p(resource_posts) / 2 - 0.7
+    situation.pause = math.log1p(min(pause, LONG_PAUSE)) / 8 - 0.8
+    situation.adopts = 3 * (min(1.0, adopted / offered) - 0.4)
+    situation.repeats = 3 * (repeated / followers - 0.3)
+    situation.invents = 3 * (invented / followers - 0.4)
+    situation.tags_per_post = math.log(tags / weights) - 0.7
+    return described

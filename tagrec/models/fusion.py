@@ -1,0 +1,114 @@
+"""One logistic model over all the evidence, learned online by AdaGrad. It is our extension of the paper.
+
+A feature's weight is not one number but a linear function of the situation, so that the resource's tags can
+count for much with a user who adopts them, and for little with one who does not.
+"""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from tagrec.identity import FAMILY_SHIFT
+from tagrec.kernels import Floats, Ints, kernel, step, top_rows
+from tagrec.models.base import Context, Model, Ranking
+from tagrec.models.evidence import evidence_of
+from tagrec.models.evidence.features import FEATURES, STARTING_WEIGHTS
+from tagrec.models.evidence.pool import Records, table
+from tagrec.models.evidence.situation import SITUATION
+from tagrec.models.reasons import reasons_for
+
+# The weights are two planes, each with a column for each feature. Row 0 always counts; the others count
+# times one aspect of the situation.
+VALUES, SQUARED_GRADIENTS = range(2)
+SHAPE = 2, 1 + len(SITUATION), len(FEATURES)
+RATE, SITUATION_RATE = 0.2, 0.06
+REHEARSE_EVERY = 6  # posts
+
+
+class Fusion(Model):
+    def initial_weights(self) -> Floats:
+        weights = np.zeros(SHAPE)
+        weights[VALUES, 0] = [weight for group in STARTING_WEIGHTS.values() for weight in group.values()]
+        weights[SQUARED_GRADIENTS] = 1
+        return weights.ravel()
+
+    def rank(self, context: Context, weights: Floats, k: int) -> Ranking:
+        tags, features, totals = evidence_of(context)
+        return Ranking(*_rank(tags, features, totals.situation, weights, k))
+
+    def learn(self, context: Context, weights: Floats, truth: Ints) -> None:
+        tags, features, totals = evidence_of(context)
+        _learn(tags, features, totals.situation, weights, truth)
+        # Posts arrive whole, so what a typed tag is worth is learned by replaying some with one revealed.
+        turn, rest = divmod(context.user ^ context.resource, REHEARSE_EVERY)
+        if rest == 0:
+            tags, features, totals = evidence_of(_revealing(context, truth[turn % len(truth)]))
+            _learn(tags, features, totals.situation, weights, truth)
+
+    def explain(self, context: Context, weights: Floats, tag: int) -> list[str]:
+        evidence = evidence_of(context)
+        row = evidence.tags.tolist().index(tag)
+        pulls = table(evidence.features)[row] * _weights_in(table(evidence.totals.situation)[0], weights)
+        return reasons_for(context, tag, dict(zip(FEATURES.names or (), pulls.tolist(), strict=True)))
+
+
+def _revealing(context: Context, tag: int) -> Context:
+    restriction = context.restriction._replace(barred=np.append(context.restriction.barred, tag))
+    return replace(context, given=np.append(context.given, tag), restriction=restriction)
+
+
+@step
+def _weights_in(situation: Floats, weights: Floats) -> Floats:
+    values = weights.reshape(SHAPE)[VALUES]
+    current: Floats = values[0].copy()
+    for aspect in range(len(situation)):
+        for feature in range(len(current)):
+            current[feature] += situation[aspect] * values[1 + aspect, feature]
+    return current
+
+
+@step
+def _probabilities(features: Records, situation: Records, weights: Floats) -> Floats:
+    numbers, current = table(features), _weights_in(table(situation)[0], weights)
+    logits = np.zeros(len(features))
+    for feature in range(len(current)):
+        for tag in range(len(logits)):
+            logits[tag] += current[feature] * numbers[tag, feature]
+    for tag in range(len(logits)):
+        logits[tag] = 1 / (1 + math.exp(-logits[tag]))
+    return logits
+
+
+@kernel
+def _rank(tags: Ints, features: Records, situation: Records, weights: Floats, k: int) -> tuple[Ints, Floats]:
+    scores = _probabilities(features, situation, weights)
+    # The user's own tag takes the place of anyone's near-duplicate of it that would rank higher.
+    for foreign in range(len(tags)):
+        for own in range(len(tags) if features[foreign].has_own_variant else 0):
+            same_family = (tags[own] ^ tags[foreign]) >> FAMILY_SHIFT == 0
+            if same_family and features[own].used and scores[own] < scores[foreign]:
+                scores[own], scores[foreign] = scores[foreign], scores[own]
+    rows = top_rows(scores, k)
+    best, their_scores = np.empty(len(rows), np.int64), np.empty(len(rows))
+    for place, row in enumerate(rows):
+        best[place], their_scores[place] = tags[row], scores[row]
+    return best, their_scores
+
+
+@kernel
+def _learn(tags: Ints, features: Records, situation: Records, weights: Floats, truth: Ints) -> None:
+    numbers, aspects, planes = table(features), table(situation)[0], weights.reshape(SHAPE)
+    gradient = np.zeros(numbers.shape[1])
+    for tag, probability in enumerate(_probabilities(features, situation, weights)):
+        error = -probability
+        for chosen in truth:
+            error += chosen == tags[tag]
+        for feature in range(len(gradient)):
+            gradient[feature] += error * numbers[tag, feature]
+    for row in range(planes.shape[1]):
+        scale, rate = (aspects[row - 1], SITUATION_RATE) if row else (1.0, RATE)
+        values, squares = planes[VALUES, row], planes[SQUARED_GRADIENTS, row]
+        for feature in range(len(gradient)):
+            squares[feature] += (scale * gradient[feature]) ** 2
+            values[feature] += rate * scale * gradient[feature] / math.sqrt(squares[feature])

@@ -1,5 +1,6 @@
 """The events of the log and the query for tags: their fields, limits and JSON form."""
 
+import re
 from collections.abc import Mapping
 from datetime import UTC, datetime, timedelta
 from typing import Annotated, Any, Literal, TypeVar
@@ -23,6 +24,7 @@ EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 EARLIEST = datetime(1900, 1, 1, tzinfo=UTC)
 MICROSECOND = timedelta(microseconds=1)
 CLOCK_TOLERANCE = timedelta(minutes=10) // MICROSECOND
+BASIC_DATE = re.compile(r"((?:19|20)\d\d)(0[1-9]|1[0-2])([0-3]\d)")
 WITHOUT_NUL = r"^[^\x00]*$"
 
 
@@ -48,6 +50,11 @@ def _not_blank(tag: str) -> str:
     return tag.strip()
 
 
+def _with_dashes(time: object) -> object:
+    """ISO 8601's basic date, which would otherwise pass for Unix seconds in 1970."""
+    return BASIC_DATE.sub(r"\1-\2-\3", time) if isinstance(time, str) and len(time) == 8 else time
+
+
 def _plausible(time: datetime) -> datetime:
     time = time if time.tzinfo else time.replace(tzinfo=UTC)
     if time < EARLIEST:
@@ -63,7 +70,7 @@ Tag = Annotated[str, _characters(0, limits.TAG_CHARACTERS), OR_INTEGER]
 Tags = Annotated[list[Tag], Field(max_length=limits.TAGS_PER_POST), AfterValidator(_without_blanks)]
 Title = Annotated[str, _characters(0, None), _cut_at(limits.TITLE_CHARACTERS)]
 Text = Annotated[str, _characters(0, None), _cut_at(limits.TEXT_CHARACTERS)]
-Time = Annotated[datetime, AfterValidator(_plausible)]
+Time = Annotated[datetime, BeforeValidator(_with_dashes), AfterValidator(_plausible)]
 
 
 class Strict(BaseModel):

@@ -1,7 +1,10 @@
 """What the compiled loops share: their decorator, their array types and a hash table of tags."""
 
 from collections.abc import Callable, Collection
+from functools import cache
+from pathlib import Path
 from typing import Any, TypeVar, cast
+from zlib import crc32
 
 import numba
 import numpy as np
@@ -21,8 +24,16 @@ def ids(values: Collection[int]) -> Ints:
     return np.fromiter(values, np.int64, len(values)) if values else NO_IDS
 
 
+@cache
+def _fingerprint() -> int:
+    sources = (path.read_bytes() for path in sorted(Path(__file__).parent.rglob("*.py")))
+    return crc32(b"".join(source for source in sources if b"\n@step\n" in source))
+
+
 def kernel(function: Function) -> Function:
     """Compile on first use, keep the result on disk, and let other threads run meanwhile."""
+    # numba names its cache after this, and by itself misses a change to a step that another file holds.
+    function.__qualname__ += f"_{_fingerprint():08x}"
     return cast(Function, numba.njit(cache=True, nogil=True, error_model="numpy")(function))
 
 

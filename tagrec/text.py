@@ -20,8 +20,8 @@ MOST_WORDS = {TITLE: 24, HOST: 1, PATH: 12, TEXT: 48}
 MOST_TOKENS = {TITLE: 64, HOST: 8, PATH: 24, TEXT: 400}
 MOST_COINED = 16
 PHRASE_WORDS, PHRASE_CHARACTERS = 3, 8
-TAG_WORDS = 4
-LETTERS, WORD_COUNT, WORDS = range(3)  # the columns of a tag's shape
+START_LETTERS = 4, 5  # `german` and `germany` have different stems, and the same starts
+LETTERS, WORD_COUNT, WORDS, STARTS, SHAPE_COLUMNS = 0, 1, 2, 6, 10  # the columns of a tag's shape
 
 # In these scripts spaces do not set words apart, so a token is one character and a word is two.
 UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}ー\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}"
@@ -32,10 +32,10 @@ IS_UNSPACED = regex.compile(rf"[{UNSPACED}]").match
 UNSPACED_NOUN = regex.compile(r"(?<!\p{Han})\p{Han}{2,4}(?!\p{Han})|[\p{Katakana}ー]{2,20}")
 
 STOP_WORDS = frozenset(
-    """a about after all also am an and any are as at be been but by can com could did do does for from had has
-    have he her his htm html i if in index into is it its just me more my no not of on one or org our out php s
-    she should so some such t than that the their them then there these they this those to too up us very was we
-    were will with would www you your""".split()  # noqa: SIM905
+    """a about after all also am an and any are as at be been but by can com could did do does for
+    from had has have he her his htm html i if in index into is it its just me more my no not of on
+    one or org our out php s she should so some such t than that the their them then there these
+    they this those to too up us very was we were will with would www you your""".split()  # noqa: SIM905
 )
 QUESTION_WORDS = frozenset({"how", "what", "when", "where", "which", "who", "why"})
 
@@ -46,6 +46,7 @@ class Token(NamedTuple):
     spelling: str
     stem: int
     family: int
+    starts: tuple[int, ...]
     unspaced: bool
     telling: bool  # worth a word window
     tag: int | None  # its id as a new tag, if it would make one
@@ -59,6 +60,7 @@ class Wording(NamedTuple):
     word_weights: Floats
     phrases: Ints  # the family of each short run of tokens, as if it were a tag
     phrase_places: Ints
+    starts: Ints  # the first letters of the words of title and address
     coined: dict[int, str]  # words of title and address as tags, whether or not anyone has used them
 
 
@@ -66,7 +68,7 @@ class Wording(NamedTuple):
 def wording_of(resource: str, title: str, text: str) -> Wording:
     title, (host, path) = fold(title), _address(resource)
     words, places, coined = dict[int, str](), list[int](), dict[int, str]()
-    phrases, phrase_places = list[int](), list[int]()
+    phrases, phrase_places, starts = list[int](), list[int](), list[int]()
     for place, prose in (TITLE, title), (HOST, host), (PATH, path), (TEXT, text and fold(text)):
         if not prose:
             continue
@@ -77,6 +79,7 @@ def wording_of(resource: str, title: str, text: str) -> Wording:
         phrases += _phrases(tokens)
         phrase_places += [place] * (len(phrases) - len(phrase_places))
         if place != TEXT:
+            starts += [start for token in tokens if token.telling for start in token.starts]
             coined |= {token.tag: token.spelling for token in tokens if token.tag is not None}
     if not title.isascii():
         coined |= {tag_id(noun): noun for noun in UNSPACED_NOUN.findall(title)}
@@ -89,6 +92,7 @@ def wording_of(resource: str, title: str, text: str) -> Wording:
         PLACE_WEIGHTS[word_places],
         np.array(phrases, np.int64),
         np.array(phrase_places, np.int64),
+        np.array(starts, np.int64),
         dict(islice(coined.items(), MOST_COINED)),
     )
 
@@ -96,14 +100,17 @@ def wording_of(resource: str, title: str, text: str) -> Wording:
 @lru_cache(1 << 17)
 def tag_words(tag: str) -> tuple[int, ...]:
     """A tag's words, as a title would have them."""
-    return tuple(_words(list(map(_token, TOKEN.findall(fold(tag))))))[:TAG_WORDS]
+    return tuple(_words(list(map(_token, TOKEN.findall(fold(tag))))))[: STARTS - WORDS]
 
 
 @lru_cache(1 << 17)
 def tag_shape(tag: str) -> bytes:
-    """One packed row: LETTERS, WORD_COUNT, and from WORDS on, the words."""
-    words = tag_words(tag)
-    return np.array([len(fold(tag)), len(words), *words, *[0] * (TAG_WORDS - len(words))], np.int64).tobytes()
+    """One packed row of SHAPE_COLUMNS, filled up with zeros."""
+    words, shape = tag_words(tag), np.zeros(SHAPE_COLUMNS, np.int64)
+    starts = [start for spelling in TOKEN.findall(fold(tag))[:2] for start in _token(spelling).starts]
+    shape[LETTERS], shape[WORD_COUNT] = len(fold(tag)), len(words)
+    shape[WORDS : WORDS + len(words)], shape[STARTS : STARTS + len(starts)] = words, starts
+    return shape.tobytes()
 
 
 def is_mentioned(tag: str, words: Collection[int]) -> bool:
@@ -128,7 +135,8 @@ def _token(spelling: str) -> Token:
     unspaced, telling = bool(IS_UNSPACED(spelling)), spelling not in STOP_WORDS
     usable = telling and not unspaced and 1 < len(spelling) <= 24 and spelling not in QUESTION_WORDS
     tag = tag_id(spelling) if usable and not spelling.isdigit() else None
-    return Token(spelling, digest(stem), family(spelling), unspaced, telling, tag)
+    starts = tuple(digest(spelling[:letters]) for letters in START_LETTERS if len(spelling) >= letters)
+    return Token(spelling, digest(stem), family(spelling), starts, unspaced, telling, tag)
 
 
 def _words(tokens: list[Token]) -> dict[int, str]:

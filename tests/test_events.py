@@ -56,6 +56,10 @@ def test_times_are_iso_or_unix(time):
     assert microseconds(event_from(POST | {"time": time}).time) == NOON * 10**6
 
 
+def test_a_basic_date_is_a_date():
+    assert event_from(POST | {"time": "20260301"}) == event_from(POST | {"time": "2026-03-01"})
+
+
 def test_the_logs_clock_stands_in_for_a_missing_or_future_time():
     def dated(seconds):
         return effective_time(event_from(POST | {"time": seconds}).time, NOON * 10**6) // 10**6

@@ -9,7 +9,7 @@ from tagrec.cli.terminal import tell
 from tagrec.errors import TagrecError
 
 app = typer.Typer(
-    help="A streaming tag recommender. Every option can also be set as a TAGREC_* variable.",
+    help="A streaming tag recommender. Settings such as --port can also be given as TAGREC_* variables.",
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,

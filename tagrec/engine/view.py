@@ -15,10 +15,10 @@ from tagrec.identity import resource_id, tag_id, user_id
 from tagrec.kernels import Ints, ids
 from tagrec.models.base import Context
 from tagrec.settings import Settings
-from tagrec.text import TAG_WORDS, WORDS, tag_shape, wording_of
+from tagrec.text import SHAPE_COLUMNS, tag_shape, wording_of
 from tagrec.windows import Window
 
-NO_SHAPES: Ints = np.empty((0, WORDS + TAG_WORDS), np.int64)
+NO_SHAPES: Ints = np.empty((0, SHAPE_COLUMNS), np.int64)
 
 
 class Subject(NamedTuple):
@@ -123,7 +123,7 @@ class View:
             tag_shape(next(iter(uses.spellings), None) or unused.get(tag, ""))
             for tag, uses in zip(tags, found, strict=True)
         ]
-        return counts, np.frombuffer(bytearray().join(shapes), np.int64).reshape(-1, NO_SHAPES.shape[1])
+        return counts, np.frombuffer(bytearray().join(shapes), np.int64).reshape(-1, SHAPE_COLUMNS)
 
     def _has_private(self, user: int) -> bool:
         return self._state.profiles[PUBLIC, user].private_posts > 0

@@ -8,7 +8,7 @@ import numpy as np
 
 from tagrec.kernels import NO_IDS, Floats, Ints, Mask, top_rows
 from tagrec.models.restriction import NO_RESTRICTION, Restriction, permitted
-from tagrec.text import NO_WORDING, TAG_WORDS, WORDS, Wording
+from tagrec.text import NO_WORDING, SHAPE_COLUMNS, Wording
 from tagrec.windows import Window
 
 
@@ -28,7 +28,7 @@ LookUp = Callable[["Context", list[int]], tuple[Ints, Ints]]
 
 
 def _nothing_known(context: "Context", tags: list[int]) -> tuple[Ints, Ints]:
-    return np.zeros((2, len(tags)), np.int64), np.zeros((len(tags), WORDS + TAG_WORDS), np.int64)
+    return np.zeros((2, len(tags)), np.int64), np.zeros((len(tags), SHAPE_COLUMNS), np.int64)
 
 
 @dataclass(slots=True, kw_only=True)

@@ -12,18 +12,24 @@ import numpy as np
 from tagrec.identity import FAMILY_SHIFT
 from tagrec.kernels import Floats, Ints, kernel, step, top_rows
 from tagrec.models.base import Context, Model, Ranking
+from tagrec.models.calibration import KNOTS, calibrate, probability
 from tagrec.models.evidence import evidence_of
 from tagrec.models.evidence.features import FEATURES, STARTING_WEIGHTS
 from tagrec.models.evidence.pool import Records, table
 from tagrec.models.evidence.situation import SITUATION
 from tagrec.models.reasons import reasons_for
 
-# The weights are two planes, each with a column for each feature. Row 0 always counts; the others count
-# times one aspect of the situation.
+# The weights are two planes, each with a column for each feature. Row 0 always counts, and the rows after it
+# count times one aspect of the situation. The last row holds the calibration and a count of posts.
 VALUES, SQUARED_GRADIENTS = range(2)
-SHAPE = 2, 1 + len(SITUATION), len(FEATURES)
-RATE, SITUATION_RATE = 0.2, 0.06
-REHEARSE_EVERY = 6  # posts
+ASPECTS = len(SITUATION.names or ())
+CALIBRATION = 1 + ASPECTS
+SHAPE = 2, CALIBRATION + 1, len(FEATURES.names or ())
+POSTS = VALUES, CALIBRATION, KNOTS
+
+RATE, SITUATION_RATE = 0.15, 0.06
+CALIBRATED_TAGS = 5
+REHEARSE_FIRST, REHEARSE_EVERY = 2000, 12  # posts
 
 
 class Fusion(Model):
@@ -39,12 +45,13 @@ class Fusion(Model):
 
     def learn(self, context: Context, weights: Floats, truth: Ints) -> None:
         tags, features, totals = evidence_of(context)
-        _learn(tags, features, totals.situation, weights, truth)
+        _learn(tags, features, totals.situation, weights, truth, CALIBRATED_TAGS)
         # Posts arrive whole, so what a typed tag is worth is learned by replaying some with one revealed.
-        turn, rest = divmod(context.user ^ context.resource, REHEARSE_EVERY)
-        if rest == 0:
-            tags, features, totals = evidence_of(_revealing(context, truth[turn % len(truth)]))
-            _learn(tags, features, totals.situation, weights, truth)
+        planes = weights.reshape(SHAPE)
+        planes[POSTS] = posts = int(planes[POSTS]) + 1
+        if posts <= REHEARSE_FIRST or posts % REHEARSE_EVERY == 0:
+            tags, features, totals = evidence_of(_revealing(context, truth[context.resource % len(truth)]))
+            _learn(tags, features, totals.situation, weights, truth, 0)
 
     def explain(self, context: Context, weights: Floats, tag: int) -> list[str]:
         evidence = evidence_of(context)
@@ -69,20 +76,18 @@ def _weights_in(situation: Floats, weights: Floats) -> Floats:
 
 
 @step
-def _probabilities(features: Records, situation: Records, weights: Floats) -> Floats:
+def _logits(features: Records, situation: Records, weights: Floats) -> Floats:
     numbers, current = table(features), _weights_in(table(situation)[0], weights)
     logits = np.zeros(len(features))
     for feature in range(len(current)):
         for tag in range(len(logits)):
             logits[tag] += current[feature] * numbers[tag, feature]
-    for tag in range(len(logits)):
-        logits[tag] = 1 / (1 + math.exp(-logits[tag]))
     return logits
 
 
 @kernel
 def _rank(tags: Ints, features: Records, situation: Records, weights: Floats, k: int) -> tuple[Ints, Floats]:
-    scores = _probabilities(features, situation, weights)
+    scores, shifts = _logits(features, situation, weights), weights.reshape(SHAPE)[VALUES, CALIBRATION]
     # The user's own tag takes the place of anyone's near-duplicate of it that would rank higher.
     for foreign in range(len(tags)):
         for own in range(len(tags) if features[foreign].has_own_variant else 0):
@@ -92,21 +97,28 @@ def _rank(tags: Ints, features: Records, situation: Records, weights: Floats, k:
     rows = top_rows(scores, k)
     best, their_scores = np.empty(len(rows), np.int64), np.empty(len(rows))
     for place, row in enumerate(rows):
-        best[place], their_scores[place] = tags[row], scores[row]
+        best[place], their_scores[place] = tags[row], probability(scores[row], shifts)
     return best, their_scores
 
 
 @kernel
-def _learn(tags: Ints, features: Records, situation: Records, weights: Floats, truth: Ints) -> None:
+def _learn(
+    tags: Ints, features: Records, situation: Records, weights: Floats, truth: Ints, shown: int
+) -> None:
     numbers, aspects, planes = table(features), table(situation)[0], weights.reshape(SHAPE)
+    logits, chosen = _logits(features, situation, weights), np.zeros(len(tags), np.bool_)
     gradient = np.zeros(numbers.shape[1])
-    for tag, probability in enumerate(_probabilities(features, situation, weights)):
-        error = -probability
-        for chosen in truth:
-            error += chosen == tags[tag]
+    for tag in range(len(tags)):
+        for true_tag in truth:
+            chosen[tag] |= true_tag == tags[tag]
+        error = chosen[tag] - 1 / (1 + math.exp(-logits[tag]))
         for feature in range(len(gradient)):
             gradient[feature] += error * numbers[tag, feature]
-    for row in range(planes.shape[1]):
+    for tag in top_rows(logits, shown):
+        calibrate(
+            logits[tag], chosen[tag], planes[VALUES, CALIBRATION], planes[SQUARED_GRADIENTS, CALIBRATION]
+        )
+    for row in range(1 + ASPECTS):
         scale, rate = (aspects[row - 1], SITUATION_RATE) if row else (1.0, RATE)
         values, squares = planes[VALUES, row], planes[SQUARED_GRADIENTS, row]
         for feature in range(len(gradient)):

@@ -43,5 +43,7 @@ def _work_out(context: Context) -> Evidence:
     totals = gather(sight, context.restriction)
     sizes = histories[0][COUNT], histories[1][COUNT], histories[2][COUNT]
     uses, shapes = context.look_up(context, totals.tags.tolist())
-    wording = Wording(text.word_ids, text.word_places, text.word_weights, text.phrases, text.phrase_places)
+    wording = Wording(
+        text.word_ids, text.word_places, text.word_weights, text.phrases, text.phrase_places, text.starts
+    )
     return Evidence(totals.tags, describe(totals, sizes, uses, shapes, wording, context.given), totals)

@@ -10,38 +10,38 @@ from tagrec.kernels import ABSENT, Floats, Ints, index_of, kernel, slot_of, step
 from tagrec.models.evidence.gather import Totals
 from tagrec.models.evidence.pool import Records, record
 from tagrec.models.evidence.shared import WORD_DOUBT
-from tagrec.text import HOST, LETTERS, PATH, TEXT, TITLE, WORD_COUNT, WORDS
+from tagrec.text import HOST, LETTERS, PATH, STARTS, TEXT, TITLE, WORD_COUNT, WORDS
 
 # Each feature with the weight that it starts from, by the reason that it gives for a tag.
 STARTING_WEIGHTS = {
-    "base": {"bias": -6.0, "promise": 2.0, "novel": -0.5, "novel_length": 0.0, "has_own_variant": -1.5},
+    "base": {"bias": -6.0, "promise": 2.3, "novel": -1.0, "novel_length": -0.2, "has_own_variant": -0.8},
     "own": {
-        "used": 0.0, "own_count": 0.0, "own_share": 0.5, "latest": 0.0, "posts_ago": 0.0, "seconds_ago": 0.0,
-        "since_first": 0.0, "fast": 0.0, "medium": 1.0, "slow": 0.0, "timely": 0.5, "session": 0.0,
-        "streak": 0.0, "broken_streak": 0.0,
+        "used": 0.1, "own_count": 0.0, "own_share": 0.4, "latest": 0.2, "posts_ago": 0.0, "seconds_ago": 0.2,
+        "since_first": 0.0, "fast": 0.1, "medium": 0.6, "slow": 0.2, "timely": 0.5, "session": 0.2,
+        "streak": 0.1, "broken_streak": -0.5,
     },
     "similar": {
-        "like_words": 0.5, "by_words": 0.0, "like_snapshot": 0.5, "like_snapshot_linear": 0.0,
-        "by_snapshot": 0.0, "like_lately": 0.0,
+        "like_words": 0.5, "by_words": 0.1, "like_snapshot": 0.5, "like_snapshot_linear": 0.1,
+        "by_snapshot": 0.8, "like_lately": 0.1,
     },
     "resource": {
-        "offered": 0.0, "resource_count": 0.0, "resource_share": 1.5, "resource_linear": 0.0, "familiar": 0.0,
-        "used_and_offered": 0.0, "used_by_share": 0.0, "medium_by_share": 0.0, "accepted": 0.0, "refused": 0.0,
-        "needs_offer": 0.0, "variant_offered": 1.0,
+        "offered": 0.0, "resource_count": 0.6, "resource_share": 1.8, "resource_linear": 0.0, "familiar": 0.4,
+        "used_and_offered": 0.3, "used_by_share": -0.8, "medium_by_share": -1.0, "accepted": 0.0,
+        "refused": -1.0, "needs_offer": -0.7, "variant_offered": 1.5,
     },
     "mention": {
-        "in_title": 1.0, "in_host": 0.0, "in_path": 0.0, "in_text": 0.3, "early": 0.0, "title_cover": 0.0,
-        "whole": 0.5, "cover": 0.0, "taken": 1.5, "taken_linear": 0.0, "phrase": 0.0, "rare_word": 0.0,
-        "whole_popular": 0.0, "whole_literal": 0.0,
+        "in_title": 0.8, "in_host": -0.3, "in_path": 0.1, "in_text": 0.7, "early": 0.1, "title_cover": 0.2,
+        "whole": 0.6, "cover": 0.2, "taken": 1.4, "taken_linear": 0.0, "phrase": 0.0, "rare_word": 0.4,
+        "whole_popular": -0.3, "whole_literal": -0.3, "same_start": 2.0,
     },
     "words": {
-        "best_title_word": 0.5, "host": 0.0, "best_other_word": 0.0, "word_mean": 1.0, "word_excess": 0.0,
-        "word_lift": 0.0,
+        "best_title_word": 0.3, "host": 0.0, "best_other_word": 0.0, "word_mean": 0.9, "word_excess": 0.5,
+        "word_lift": 0.4,
     },
-    "popular": {"everyone": 1.0, "overall": 0.0, "unmentioned": 0.0, "needs_mention": 0.0},
+    "popular": {"everyone": 0.6, "overall": -0.2, "unmentioned": 0.2, "needs_mention": -0.7},
     "given": {
-        "any_given": -1.0, "given_promise": -0.5, "with_own": 1.5, "with_resource": 1.0, "with_words": 1.0,
-        "with_everyone": 1.0, "variant_given": -1.0,
+        "any_given": -0.5, "given_promise": -0.5, "with_own": 1.0, "with_resource": 0.5, "with_words": 0.3,
+        "with_everyone": 0.5, "apart": -1.5, "variant_given": -1.0,
     },
 }  # fmt: skip
 FEATURES = record(*(feature for group in STARTING_WEIGHTS.values() for feature in group))
@@ -54,6 +54,7 @@ class Wording(NamedTuple):
     word_weights: Floats
     phrases: Ints
     phrase_places: Ints
+    starts: Ints
 
 
 @step
@@ -66,7 +67,7 @@ def _curve(share: float, smallest: float) -> float:
 def describe(
     totals: Totals, sizes: tuple[int, int, int], uses: Ints, shapes: Ints, wording: Wording, given: Ints
 ) -> Records:
-    """`sizes` counts the user's, the resource's and everyone's posts. `uses` and `shapes` describe each tag."""
+    """`sizes` counts the user's, the resource's and everyone's posts; `uses` and `shapes` are looked up."""
     own_posts, resource_posts, everyone_posts = sizes
     features = np.zeros(len(totals.tags), FEATURES)
     for tag in range(len(features)):
@@ -81,7 +82,7 @@ def describe(
         elif resource_posts and feature.used:
             feature.needs_offer = totals.usage[tag].accepts / (0.1 + totals.votes[tag].slow / 0.03)
         if len(given):
-            _given(feature, shared)
+            _given(feature, shared, totals.given_posts)
     _variants(features, totals, resource_posts, given)
     if len(wording.words):
         _phrases(features, totals.tags, wording)
@@ -131,8 +132,12 @@ def _resource(feature: Records, shared: Records, usage: Records, posts: int) -> 
 
 
 @step
-def _given(feature: Records, shared: Records) -> None:
+def _given(feature: Records, shared: Records, given_posts: int) -> None:
     feature.any_given, feature.given_promise = 1, feature.promise
+    # How much rarer the tag is beside the given ones than it is at all, as far as that has been seen.
+    beside = max(shared.with_own, shared.with_resource, shared.with_words, shared.with_everyone)
+    usual = min(1.0, shared.promise / 2)
+    feature.apart = max(0.0, 1 - (beside * given_posts + 1) / (usual * given_posts + 1))
     feature.with_own, feature.with_resource = (
         _curve(shared.with_own, 0.05),
         _curve(shared.with_resource, 0.05),
@@ -177,7 +182,7 @@ def _phrases(features: Records, tags: Ints, wording: Wording) -> None:
 def _mentions(features: Records, totals: Totals, uses: Ints, shapes: Ints, wording: Wording) -> None:
     """How many of the tag's stems appear, and how often it was taken when the rarest of them did."""
     words, posts = wording.words, totals.word_posts
-    slots = index_of(words)
+    slots, start_slots = index_of(words), index_of(wording.starts)
     for tag in range(len(features)):
         feature, count, rarest = features[tag], shapes[tag, WORD_COUNT], ABSENT
         for stem in shapes[tag, WORDS : WORDS + count]:
@@ -186,6 +191,9 @@ def _mentions(features: Records, totals: Totals, uses: Ints, shapes: Ints, wordi
                 feature.cover += 1 / count
                 feature.title_cover += (wording.word_places[word] != TEXT) / count
                 rarest = word if rarest == ABSENT or posts[word] < posts[rarest] else rarest
+        for start in shapes[tag, STARTS:]:
+            found = start != 0 and start_slots[slot_of(start_slots, wording.starts, start)] != ABSENT
+            feature.same_start += found * (1 - feature.cover) / (2 * min(count, 2) or 1)
         feature.novel_length = feature.novel * min(shapes[tag, LETTERS], 12) / 12
         literal = (uses[LITERAL, tag] + 0.3) / (uses[COUNT, tag] + 1)
         if rarest != ABSENT:

@@ -63,6 +63,7 @@ class Totals(NamedTuple):
     word_uses: Numbers  # with a column for each word: the posts of its window that have the tag
     word_posts: Floats
     situation: Records
+    given_posts: int  # uses of the given tags in all the windows
 
 
 @kernel
@@ -95,10 +96,12 @@ def gather(sight: Sight, restriction: Restriction) -> Totals:
         promise[row] += offered * (2 if row < own_tags else 1) + 0.2 * by_everyone[row] / (
             len(everyone_starts) + 1
         )
-    company = np.zeros((4, size if len(given_rows) else 0))
+    company, given_posts = np.zeros((4, size if len(given_rows) else 0)), 0
     if len(given_rows):
         given = _marked(given_rows, size)
         for kind, posts in enumerate((mine, resource, words, everyone)):
+            for row in posts.rows:
+                given_posts += given[row] > 0
             for row, share in enumerate(shared.company(posts, given, 0.5)):
                 company[kind, row] = share
                 promise[row] += share
@@ -116,6 +119,7 @@ def gather(sight: Sight, restriction: Restriction) -> Totals:
         np.zeros((len(rows), len(sight.words)), np.float32),
         np.zeros(len(sight.words)),
         describe_situation(mine, own_tags, len(resource_starts), sight.time),
+        given_posts,
     )
     familiar = shared.company(resource, _marked(mine.rows, size), 0.7)
     for candidate, row in enumerate(rows):

@@ -72,7 +72,7 @@ def vote_by_likeness(
 
 
 @step
-def _likeness(posts: Posts, in_words: bool, ids: Ints, weights: Floats) -> tuple[Floats, Floats]:
+def _likeness(posts: Posts, in_words: np.bool_, ids: Ints, weights: Floats) -> tuple[Floats, Floats]:
     """How like `ids` each post's words or snapshot are, in two ways.
 
     The first is a cosine in which rare ids count more. Summed over the posts with a tag, the second is the

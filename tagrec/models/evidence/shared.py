@@ -12,7 +12,7 @@ WORD_DOUBT = 1.5  # as if each word's window had this many more posts, without t
 @step
 def split_windows(joined: Window, windows: int) -> tuple[Ints, Ints]:
     """Where the entries of windows laid end to end start, and the bounds of each window among the entries."""
-    starts, bounds, at = np.empty(len(joined), np.int64), np.zeros(windows + 1, np.int64), np.int64(0)
+    starts, bounds, at = np.empty(len(joined), np.int64), np.zeros(windows + 1, np.int64), 0
     for window in range(windows):
         count, at = joined[at + COUNT], at + FIRST
         bounds[window + 1] = bounds[window] + count

@@ -7,7 +7,7 @@ import math
 
 from tagrec.kernels import Floats, step
 
-KNOTS, LOWEST_LOGIT, KNOT_SPACING = 8, -6.0, 1.5
+KNOTS, LOWEST_LOGIT, KNOT_SPACING = 13, -5.0, 0.75
 RATE = 0.15
 LEAST_SLOPE = 0.1
 

@@ -3,6 +3,7 @@
 import os
 import time
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from typing import Any, Self, Unpack
 
 import httpx
@@ -48,7 +49,7 @@ class Client:
         With `wait`, return only once they count in suggestions.
         """
         accepted = 0
-        for batch in _batches(events):
+        for batch in _batches([events] if isinstance(events, Mapping) else events):
             body = b"[" + b",".join(batch) + b"]"
             response = self._request("POST", "/v1/events", RETRY_PAUSES, content=body, params={"wait": wait})
             accepted += response.json()["accepted"]
@@ -66,8 +67,26 @@ class Client:
         response = self._request("POST", "/v1/tags", content=msgspec.json.encode(queries))
         return msgspec.json.decode(response.content, type=list[Suggestions])
 
-    def metrics(self) -> dict[str, Any]:
-        return msgspec.json.decode(self._request("GET", "/v1/metrics").content, type=dict[str, Any])
+    def metrics(self, *, live: bool = False) -> dict[str, Any]:
+        """Counts and each model's measures. `live` adds history, feed, throughput and latency."""
+        response = self._request("GET", "/v1/metrics", params={"live": live})
+        return msgspec.json.decode(response.content, type=dict[str, Any])
+
+    def stream_metrics(self) -> Iterator[dict[str, Any]]:
+        """The live metrics, every second, until the connection drops."""
+        with self._reaching(), self._http.stream("GET", "/v1/metrics/stream") as response:
+            _check(response)
+            pending = b""
+            for chunk in response.iter_bytes():
+                # Not `iter_lines`, which also breaks at the Unicode line separators that a title may hold.
+                *lines, pending = (pending + chunk).split(b"\n")
+                for line in lines:
+                    if line.startswith(b"data:"):
+                        metrics = msgspec.json.decode(line.removeprefix(b"data:"))
+                        if "detail" in metrics:
+                            raise UnavailableError(metrics["detail"])
+                        yield metrics
+        raise UnavailableError("tagrec has stopped")
 
     def _request(
         self, method: str, path: str, pauses: Iterable[float] = (), **options: Any
@@ -77,17 +96,25 @@ class Client:
                 return self._request(method, path, **options)
             except UnavailableError:
                 time.sleep(pause)
+        with self._reaching():
+            return _check(self._http.request(method, path, **options))
+
+    @contextmanager
+    def _reaching(self) -> Iterator[None]:
         try:
-            response = self._http.request(method, path, **options)
+            yield
         except httpx.TransportError as error:
             place = self._http.base_url.netloc.decode()
             raise UnavailableError(
                 f"no tagrec answers at {place} ({error}): is `tagrec serve` running?"
             ) from None
-        if response.is_success:
-            return response
-        failure = UnavailableError if response.is_server_error else InvalidError
-        raise failure(_detail(response))
+
+
+def _check(response: httpx.Response) -> httpx.Response:
+    if response.is_success:
+        return response
+    response.read()
+    raise (UnavailableError if response.is_server_error else InvalidError)(_detail(response))
 
 
 def _detail(response: httpx.Response) -> str:

@@ -1,11 +1,14 @@
 """A log and a store, opened together, with what the API and the commands ask of the two."""
 
+import time
 from contextlib import ExitStack, closing
 from typing import Any, Self
 
+from tagrec.engine.feed import read_feed
 from tagrec.engine.state import ONLY, State
 from tagrec.errors import InvalidError, UnavailableError
 from tagrec.evaluation.scoreboard import summary
+from tagrec.evaluation.timeline import Point
 from tagrec.log import open_log
 from tagrec.log.base import Offsets
 from tagrec.settings import Settings
@@ -38,7 +41,7 @@ class Service:
         """How many records before `target` the store has yet to apply."""
         return _distance(self.state().offsets[ONLY], target)
 
-    def metrics(self) -> dict[str, Any]:
+    def metrics(self, *, live: bool = False) -> dict[str, Any]:
         """`lag` is None while the log is down."""
         try:
             ends = self.log.ends()
@@ -47,7 +50,22 @@ class Service:
         state = self.state()
         state.load((state.offsets, [ONLY]), (state.sums, [ONLY]))  # together, so that no lag means final sums
         lag = None if ends is None else _distance(state.offsets[ONLY], ends)
-        return summary(state.sums[ONLY], self.settings.models, lag)
+        metrics = summary(state.sums[ONLY], self.settings.models, lag)
+        return metrics | {"live": self._live(state)} if live else metrics
+
+    def _live(self, state: State) -> dict[str, Any]:
+        state.load((state.timeline, [ONLY]), (state.feed, [ONLY]), (state.latest_rejected, [ONLY]))
+        timeline, point = state.timeline[ONLY], Point.of(state.sums[ONLY], self.settings.models, time.time())
+        places = state.latest_rejected[ONLY][::-1]
+        return {
+            "throughput": timeline.throughput(point),
+            "history": timeline.chart(point),
+            "feed": list(read_feed(state)),
+            "rejected": [
+                {"partition": partition, "offset": offset, "reason": reason}
+                for (partition, offset), reason in zip(places, state.rejected.many(places), strict=True)
+            ],
+        }
 
 
 def _distance(applied: Offsets, target: Offsets) -> int:

@@ -59,6 +59,8 @@ class Settings(BaseSettings):
     @classmethod
     def load(cls, **options: Any) -> Self:
         """Options win over variables. An option that is None was not given."""
+        if unknown := options.keys() - cls.model_fields.keys():
+            raise InvalidError(f"unknown setting {min(unknown)!r}")
         try:
             return cls(**{name: value for name, value in options.items() if value is not None})
         except ValidationError as error:

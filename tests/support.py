@@ -27,7 +27,7 @@ SMALL_WINDOWS = {"window": 12, "word_window": 4, "snapshot": 5}
 
 
 def changed(settings, **changes):
-    return Settings(**settings.model_dump() | changes)
+    return Settings(**settings.model_dump(exclude_unset=True) | changes)
 
 
 def awkward_posts(count, seed=0):
@@ -92,10 +92,12 @@ class Memory:
 @contextmanager
 def serving(settings):
     """An HTTP client of the API and a consumer, which run on threads of this process."""
-    stop = threading.Event()
-    with Service(settings) as service, listen(changed(settings, port=0)) as listener:
+    stop, port = threading.Event(), settings.port if "port" in settings.model_fields_set else 0
+    with Service(settings) as service, listen(Settings(port=port)) as listener:
         consumer = Consumer(settings, service.log, service.store)
-        server = uvicorn.Server(uvicorn.Config(create_app(service, consumer.problem), log_config=None))
+        server = uvicorn.Server(
+            uvicorn.Config(create_app(service, consumer.problem, stopping=stop.is_set), log_config=None)
+        )
         threads = [
             threading.Thread(target=consumer.run, args=[stop]),
             threading.Thread(target=server.run, args=[[listener]]),

@@ -1,25 +1,35 @@
 """Puts the routes, the guard and the answers to errors together."""
 
+from collections.abc import Callable
 from importlib.metadata import version
 
 from fastapi import FastAPI, Request
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import Response
 
-from tagrec.api import health, metrics, publish, tags
+from tagrec.api import dashboard, health, metrics, publish, tags
 from tagrec.api.guard import Guard
+from tagrec.api.latency import Latency
 from tagrec.api.responses import problem
 from tagrec.errors import InvalidError, TagrecError
 from tagrec.events import describe
 from tagrec.service import Service
 
 
-def create_app(service: Service, consumer_problem: health.Check = lambda: None) -> FastAPI:
+def create_app(
+    service: Service,
+    consumer_problem: health.Check = lambda: None,
+    *,
+    stopping: Callable[[], bool] = lambda: False,
+    demo: bool = False,
+) -> FastAPI:
     # FastAPI's documentation pages load their scripts from a CDN, so only the description is served.
     app = FastAPI(title="tagrec", version=version("tagrec"), docs_url=None, redoc_url=None)
-    tags.add_routes(app, service)
+    latency = Latency()
+    tags.add_routes(app, service, latency)
     publish.add_routes(app, service)
-    metrics.add_routes(app, service)
+    metrics.add_routes(app, service, latency, demo, stopping)
+    dashboard.add_routes(app)
     health.add_liveness(app, consumer_problem)
     health.add_readiness(app, service)
     app.add_middleware(Guard, api_key=service.settings.api_key)

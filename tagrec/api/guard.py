@@ -11,7 +11,8 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 
 from tagrec.api.responses import problem
 
-OPEN_PATHS = frozenset({"/healthz", "/readyz"})
+OPEN_PATHS = frozenset({"/healthz", "/readyz", "/"})
+OPEN_FOLDER = "/static/"
 
 
 def is_loopback(host: str) -> bool:
@@ -32,7 +33,9 @@ class Guard:
         self._key = api_key.get_secret_value().encode() if api_key else None
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        guarded = scope["type"] == "http" and scope["path"] not in OPEN_PATHS
+        guarded = scope["type"] == "http" and not (
+            scope["path"] in OPEN_PATHS or scope["path"].startswith(OPEN_FOLDER)
+        )
         refusal = self._refusal(Headers(scope=scope)) if guarded else None
         await (refusal or self._app)(scope, receive, send)
 

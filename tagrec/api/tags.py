@@ -1,6 +1,7 @@
 """GET and POST /v1/tags."""
 
 import asyncio
+import time
 from typing import Annotated
 
 from fastapi import FastAPI, Request
@@ -10,6 +11,7 @@ from fastapi.responses import Response
 from tagrec import limits
 from tagrec.answers import Suggestions
 from tagrec.api.bodies import read_json_body, split_array
+from tagrec.api.latency import Latency
 from tagrec.api.responses import answer
 from tagrec.engine import Engine
 from tagrec.errors import InvalidError
@@ -17,27 +19,30 @@ from tagrec.events import Query, decode_query
 from tagrec.service import Service
 
 
-def add_routes(app: FastAPI, service: Service) -> None:
+def add_routes(app: FastAPI, service: Service, latency: Latency) -> None:
     # Only the event loop uses this engine: handing a query to a thread costs as much as answering it.
     engine = Engine(service.settings, service.store)
+
+    def timed(query: Query) -> Suggestions:
+        start = time.perf_counter()
+        engine.state.refresh()
+        engine.prefetch([query])
+        suggestions = engine.suggest(query)
+        latency.observe(time.perf_counter() - start)
+        return suggestions
 
     @app.get("/v1/tags", response_model=Suggestions)
     async def suggest(query: Annotated[Query, FromQueryString()]) -> Response:
         """Ranks tags for a user and a resource."""
-        engine.state.refresh()
-        engine.prefetch([query])
-        return answer(engine.suggest(query))
+        return answer(timed(query))
 
     @app.post("/v1/tags", response_model=list[Suggestions])
     async def suggest_many(request: Request) -> Response:
         """Answers an array of queries, in order."""
         answers = []
-        engine.state.refresh()
         try:
             for encoded in split_array(await read_json_body(request), limits.REQUEST_QUERIES, "queries"):
-                query = decode_query(encoded)
-                engine.prefetch([query])
-                answers.append(engine.suggest(query))
+                answers.append(timed(decode_query(encoded)))
                 await asyncio.sleep(0)  # let other requests in
         except InvalidError as error:
             raise InvalidError(f"query {len(answers)}: {error}") from None

@@ -60,6 +60,9 @@ class Process:
         if self._failures and error is None:
             raise self._failures[0]
 
+    def stopping(self) -> bool:
+        return self._stop.is_set()
+
     def start(self, work: Work) -> None:
         def run() -> None:
             try:

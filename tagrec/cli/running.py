@@ -44,7 +44,7 @@ def run_demo(settings: Settings, rate: float) -> None:
 
     with _listen_safely(settings) as listener, Service(settings) as service:
         send_all(islice(posts, DEMO_HEAD_START), service.log.append)
-        with _serving(service, listener) as process:
+        with _serving(service, listener, demo=True) as process:
             process.start(stream)
             tell("The posts are generated, so these scores say nothing of accuracy on real ones.")
             tell(f'Try: tagrec suggest ada --title "Getting started with Python" --url {address(listener)}')
@@ -54,8 +54,8 @@ def run_api(settings: Settings) -> None:
     with _listen_safely(settings) as listener, Service(settings) as service:
         _warm_up(settings)
         with Process() as process:
-            process.serve(create_app(service), listener)
-            tell(f"tagrec is serving at {address(listener)}")
+            process.serve(create_app(service, stopping=process.stopping), listener)
+            tell(f"tagrec is serving, with its dashboard at {address(listener)}")
 
 
 def run_consumer(settings: Settings) -> None:
@@ -72,13 +72,13 @@ def run_consumer(settings: Settings) -> None:
 
 
 @contextmanager
-def _serving(service: Service, listener: socket.socket) -> Iterator[Process]:
+def _serving(service: Service, listener: socket.socket, *, demo: bool = False) -> Iterator[Process]:
     _warm_up(service.settings)
     consumer = Consumer(service.settings, service.log, service.store)
     with Process() as process:
         process.start(consumer.run)
-        process.serve(create_app(service, consumer.problem), listener)
-        tell(f"tagrec is serving at {address(listener)}")
+        process.serve(create_app(service, consumer.problem, stopping=process.stopping, demo=demo), listener)
+        tell(f"tagrec is serving, with its dashboard at {address(listener)}")
         yield process
 
 

@@ -10,19 +10,21 @@ from msgspec.structs import replace
 from tagrec.answers import Suggestions
 from tagrec.engine import edits
 from tagrec.engine.cells import Source
+from tagrec.engine.feed import SUGGESTIONS_SHOWN
 from tagrec.engine.history import History
 from tagrec.engine.ledger import Pair, Posting, Profile
 from tagrec.engine.ranker import Ranker
-from tagrec.engine.state import ONLY, PUBLIC, State
+from tagrec.engine.state import FEED_LENGTH, ONLY, PUBLIC, REJECTS_SHOWN, FeedEntry, State
 from tagrec.engine.suggesting import answer
 from tagrec.engine.view import Subject, View
 from tagrec.evaluation.measures import measure
 from tagrec.evaluation.scoreboard import Scoreboard
+from tagrec.evaluation.timeline import Point
 from tagrec.events import Delete, Event, Forget, Post, Query, Rename, effective_time
 from tagrec.identity import resource_id, tag_id, user_id
 from tagrec.models.base import Context, Ranking
 from tagrec.settings import Settings
-from tagrec.windows import COUNT
+from tagrec.windows import COUNT, SECOND
 
 SCORED_LENGTH = 50
 
@@ -87,11 +89,18 @@ class Engine:
 
     def reject(self, partition: int, offset: int, reason: str) -> None:
         self.state.rejected.put((partition, offset), reason)
+        self.state.latest_rejected.put(
+            ONLY, [*self.state.latest_rejected[ONLY], (partition, offset)][-REJECTS_SHOWN:]
+        )
         self.scoreboard.count("rejected")
 
     def settle(self) -> None:
         """Add what was scored and counted since the last call to the state's sums."""
-        self.scoreboard.drain_into(self.state.sums.edit(ONLY))
+        sums, timeline = self.state.sums.edit(ONLY), self.state.timeline[ONLY]
+        self.scoreboard.drain_into(sums)
+        extended = timeline.extended(Point.of(sums, self.settings.models, now() / SECOND))
+        if extended != timeline:
+            self.state.timeline.put(ONLY, extended)
 
     def _post(self, post: Post, profile: Profile, time: int, order: int) -> None:
         user, resource = user_id(post.user), resource_id(post.resource)
@@ -120,10 +129,22 @@ class Engine:
             known_user=context.user_window[COUNT] > 0,
             known_resource=context.resource_window[COUNT] > 0,
         )
+        self._show(post, Scored(order, context, rankings))
         if self.on_scored:
             self.on_scored(Scored(order, context, rankings))
         self.ranker.learn(context, np.array([*truth], np.int64))
         return context
+
+    def _show(self, post: Post, scored: Scored) -> None:
+        order, context, rankings = scored
+        private = self.state.ledger[context.user, context.resource].private
+        if self.state.source is None or post.private or (private and post.private is None):
+            return
+        model, feed = self.settings.models[0], self.state.feed.edit(ONLY)
+        suggested = tuple(rankings[model].tags[:SUGGESTIONS_SHOWN].tolist())
+        withheld = self.state.profiles[PUBLIC, context.user].private_posts
+        feed.append(FeedEntry(context.user, context.resource, order, model, None if withheld else suggested))
+        del feed[:-FEED_LENGTH]
 
     def _rename(self, user: int, old: int, new: str, time: int) -> None:
         if not self.state.own_tags[user, old].count:
@@ -135,6 +156,7 @@ class Engine:
     def _forget(self, user: int, profile: Profile, time: int) -> None:
         for resource, _ in self._pairs(user):
             self._history.revise(user, resource, Pair())
+        self.state.feed.put(ONLY, [entry for entry in self.state.feed[ONLY] if entry.user != user])
         profile.name, profile.forgotten = "", edits.latest(profile.forgotten, time)
 
     def _pairs(self, user: int) -> list[tuple[int, Pair]]:

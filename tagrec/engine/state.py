@@ -10,6 +10,7 @@ import numpy as np
 from tagrec import windows
 from tagrec.engine.cells import Cells, Codec, ConflictError, Key, Source
 from tagrec.engine.ledger import Pair, Profile, Uses
+from tagrec.evaluation.timeline import Timeline
 from tagrec.kernels import Floats
 from tagrec.settings import Settings
 
@@ -18,6 +19,15 @@ Name = TypeVar("Name", str, int)
 
 PUBLIC = 0  # the owner of what everyone may see; what is private is owned by its author's id
 ONLY: Key = (PUBLIC, 0)
+FEED_LENGTH, REJECTS_SHOWN = 20, 5
+
+
+class FeedEntry(msgspec.Struct, array_like=True, frozen=True):
+    user: int
+    resource: int
+    order: int
+    model: str
+    suggested: tuple[int, ...] | None  # None if private posts had a say in them
 
 
 class State(Cells):
@@ -39,12 +49,27 @@ class State(Cells):
         self.weights = self.table("weights", _array(np.empty(0), _blend))  # (PUBLIC, model)
         self.sums = self.table("sums", _record(dict[str, int], dict[str, int](), _add))  # ONLY
         self.rejected = self.table("rejected", _record(str, ""))  # (partition, offset): the reason
+        self.latest_rejected = self.table("latest-rejected", _latest(Key, REJECTS_SHOWN))  # ONLY
+        self.feed = self.table("feed", _latest(FeedEntry, FEED_LENGTH))  # ONLY
+        self.timeline = self.table("timeline", _record(Timeline, Timeline(), _theirs))  # ONLY
         self.offsets = self.table("offsets", _record(dict[int, int], dict[int, int](), _advance))  # ONLY
-        self.log_identity = self.table("log", _record(str, "", lambda base, mine, theirs: theirs))  # ONLY
+        self.log_identity = self.table("log", _record(str, "", _theirs))  # ONLY
 
 
 def _conflict(base: object, mine: object, theirs: object) -> NoReturn:
     raise ConflictError
+
+
+def _theirs(base: Value, mine: Value, theirs: Value) -> Value:
+    return theirs
+
+
+def _latest(shape: Any, length: int) -> Codec[list[Any]]:
+    def merge(base: list[Any], mine: list[Any], theirs: list[Any]) -> list[Any]:
+        kept = [entry for entry in theirs if entry in mine or entry not in base]
+        return [*kept, *(entry for entry in mine if entry not in base)][-length:]
+
+    return _record(list[shape], [], merge)
 
 
 def _record(

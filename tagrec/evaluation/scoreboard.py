@@ -1,16 +1,21 @@
 """Measures and counts as integer sums, which come out the same in any order and any batches."""
 
+import math
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from itertools import combinations, zip_longest
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from tagrec.evaluation.measures import Measures
 
 UNIT = 1 << 30  # what a measure of 1 adds to its sum
 COUNTS = ("posts", "duplicates", "stale", "untagged", "deletes", "renames", "forgets", "rejected")
 SEGMENTS = ("all", "new_user", "known_user", "new_resource", "known_resource")
+NORMAL_95 = 1.96
+FEWEST_FOR_AN_INTERVAL = 30  # posts; below that the normal approximation is too bold
 
 Sums = Mapping[str, int]
 
@@ -50,6 +55,7 @@ class Scoreboard:
         units = np.rint(measures * UNIT).astype(np.int64)
         user, resource = np.array(self._known).T
         self._counts["posts"] += len(units)
+        self._count_differences(measures[:, :, Measures._fields.index("f1_plus")])
         for segment, posts in zip(SEGMENTS, (slice(None), ~user, user, ~resource, resource), strict=True):
             if not (count := len(units[posts])):
                 continue
@@ -58,17 +64,42 @@ class Scoreboard:
                 for name, total in zip(Measures._fields, totals, strict=True):
                     self._counts[f"{model} {segment} {name}"] += total
 
+    def _count_differences(self, f1_plus: NDArray[np.float64]) -> None:
+        for (first, mine), (second, theirs) in combinations(
+            sorted(zip(self._models, f1_plus.T, strict=True)), 2
+        ):
+            self._counts[f"{first} - {second} posts"] += len(mine)
+            for name, values in ("sum", mine - theirs), ("squares", (mine - theirs) ** 2):
+                self._counts[f"{first} - {second} {name}"] += int(np.rint(values * UNIT).sum())
+
 
 def summary(sums: Sums, models: Sequence[str], lag: int | None = 0) -> dict[str, Any]:
     """The answer of `/v1/metrics`."""
+    means = {model: _means(sums, model, "all") for model in models}
+    ranked = sorted(models, key=lambda model: -means[model]["f1_plus"])
     return {
         **{name: sums.get(name, 0) for name in COUNTS},
         "lag": lag,
-        "models": {model: _means(sums, model, "all") for model in models},
+        "models": means,
         "segments": {
             segment: {model: _means(sums, model, segment) for model in models} for segment in SEGMENTS[1:]
         },
+        "leaderboard": [
+            {"model": model, "f1_plus": means[model]["f1_plus"], "lead": rival and _lead(sums, model, rival)}
+            for model, rival in zip_longest(ranked, ranked[1:])
+        ],
     }
+
+
+def _lead(sums: Sums, model: str, rival: str) -> dict[str, Any] | None:
+    """The mean difference in F1+ over the posts that both scored, with its 95% interval."""
+    pair, sign = (f"{model} - {rival}", 1) if model < rival else (f"{rival} - {model}", -1)
+    posts, total, squares = (sums.get(f"{pair} {name}", 0) for name in ("posts", "sum", "squares"))
+    if posts < FEWEST_FOR_AN_INTERVAL:
+        return None
+    mean = sign * total / UNIT / posts
+    margin = NORMAL_95 * math.sqrt(max(squares / UNIT / posts - mean**2, 0) / (posts - 1))
+    return {"over": rival, "posts": posts, "mean": mean, "low": mean - margin, "high": mean + margin}
 
 
 def _means(sums: Sums, model: str, segment: str) -> dict[str, float]:

@@ -1,0 +1,42 @@
+"""The engine as a library: in memory, with no server."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any, Unpack
+
+from tagrec.answers import Options, Suggestions
+from tagrec.engine import Engine, now
+from tagrec.engine.state import ONLY
+from tagrec.errors import InvalidError
+from tagrec.evaluation.scoreboard import summary
+from tagrec.events import Query, check, event_from
+from tagrec.settings import Settings
+
+
+class Recommender:
+    """Takes settings by name, such as `models="fusion,trutr"`. By default it runs `fusion` alone."""
+
+    def __init__(self, **settings: Any) -> None:
+        self._engine = Engine(Settings.load(**{"models": "fusion"} | settings))
+        self._events = 0
+
+    def learn(self, events: Iterable[Mapping[str, Any]]) -> None:
+        """Score each event's post and add it, in the order given. If one is invalid, none is taken."""
+        checked = []
+        for index, fields in enumerate([events] if isinstance(events, Mapping) else events):
+            try:
+                checked.append(event_from(fields))
+            except InvalidError as error:
+                raise InvalidError(f"event {index}: {error}") from None
+        received = now()
+        for event in checked:
+            self._engine.apply(event, self._events, received)
+            self._events += 1
+        self._engine.settle()
+
+    def suggest(self, user: str | int, resource: str | int = "", **options: Unpack[Options]) -> Suggestions:
+        """The tags that the user would give the resource, best first."""
+        return self._engine.suggest(check(Query, {"user": user, "resource": resource, **options}))
+
+    def metrics(self) -> dict[str, Any]:
+        """How well each post was predicted before it was learned, in the shape of `/v1/metrics`."""
+        return summary(self._engine.state.sums[ONLY], self._engine.settings.models)

@@ -1,0 +1,63 @@
+"""The client and the library."""
+
+import re
+import subprocess
+import sys
+import threading
+from pathlib import Path
+
+import pytest
+
+from tagrec import Client, InvalidError, Recommender
+from tagrec.settings import Settings
+from tests.servers import free_port
+from tests.support import awkward_posts, serving
+
+POSTS = awkward_posts(150)
+
+
+def test_client_and_library_agree(tmp_path):
+    library = Recommender()
+    library.learn(POSTS)
+    query = {"title": "Python tips", "given": ["toread"], "explain": True, "time": POSTS[-1]["time"]}
+    with (
+        serving(Settings(data=tmp_path, models="fusion", api_key="k")) as http,
+        Client(str(http.base_url), "k") as client,
+    ):
+        assert client.publish(iter(POSTS), wait=True) == len(POSTS)
+        assert client.suggest("ada", **query) == library.suggest("ada", **query)
+        assert client.metrics() == library.metrics()
+        assert next(client.stream_metrics())["live"]["latency"]["count"] == 1
+        with pytest.raises(InvalidError, match="API key"):
+            next(Client(str(http.base_url)).stream_metrics())
+
+
+def test_publishing_is_batched_and_outlasts_a_restart(tmp_path):
+    port, accepted = free_port(), []
+    posts = [{"user": "ada", "resource": index, "text": "x" * 1500} for index in range(11_000)]
+    sender = threading.Thread(
+        target=lambda: accepted.append(Client(f"http://127.0.0.1:{port}").publish(posts))
+    )
+    sender.start()
+    with serving(Settings(data=tmp_path, models="mpt", port=port)):
+        sender.join()
+    assert accepted == [len(posts)]
+
+
+def test_the_library_takes_all_events_or_none():
+    library = Recommender()
+    with pytest.raises(InvalidError, match="event 1: resource"):
+        library.learn([POSTS[0], {"user": "ada"}])
+    assert library.metrics()["posts"] == 0
+
+
+def test_the_documented_example_runs(capsys):
+    page = (Path(__file__).parent.parent / "docs" / "python.md").read_text()
+    code, output = re.findall(r"```\w*\n(.*?)```", page, re.S)[:2]
+    exec(code, {})
+    assert capsys.readouterr().out == output
+
+
+def test_a_client_loads_no_numbers():
+    code = "import sys, tagrec.cli; from tagrec import Client; print({'numpy', 'pydantic'} & {*sys.modules})"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"

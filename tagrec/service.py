@@ -62,8 +62,8 @@ class Service:
             "history": timeline.chart(point),
             "feed": list(read_feed(state)),
             "rejected": [
-                {"partition": partition, "offset": offset, "reason": reason}
-                for (partition, offset), reason in zip(places, state.rejected.many(places), strict=True)
+                {"partition": partition, "offset": offset, "reason": state.rejected[partition, offset]}
+                for partition, offset in places
             ],
         }
 

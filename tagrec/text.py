@@ -67,8 +67,12 @@ class Wording(NamedTuple):
 @lru_cache(1 << 12)
 def wording_of(resource: str, title: str, text: str) -> Wording:
     title, (host, path) = fold(title), _address(resource)
-    words, places, coined = dict[int, str](), list[int](), dict[int, str]()
-    phrases, phrase_places, starts = list[int](), list[int](), list[int]()
+    words: dict[int, str] = {}
+    coined: dict[int, str] = {}
+    places: list[int] = []
+    phrases: list[int] = []
+    phrase_places: list[int] = []
+    starts: list[int] = []
     for place, prose in (TITLE, title), (HOST, host), (PATH, path), (TEXT, text and fold(text)):
         if not prose:
             continue
@@ -103,7 +107,6 @@ def tag_words(tag: str) -> tuple[int, ...]:
     return tuple(_words(list(map(_token, TOKEN.findall(fold(tag))))))[: STARTS - WORDS]
 
 
-@lru_cache(1 << 17)
 def tag_shape(tag: str) -> bytes:
     """One packed row of SHAPE_COLUMNS, filled up with zeros."""
     words, shape = tag_words(tag), np.zeros(SHAPE_COLUMNS, np.int64)

@@ -5,12 +5,13 @@ import pytest
 from confluent_kafka import Producer
 
 from tagrec.consumer import Consumer
-from tagrec.engine.state import ONLY
+from tagrec.engine.state import ONLY, PUBLIC
 from tagrec.events import event_from
-from tagrec.log.base import Message
+from tagrec.generator import generate_posts
+from tagrec.log.base import Batch, Message, Record
 from tagrec.replay import replay
 from tagrec.service import Service
-from tests.support import SMALL_WINDOWS, awkward_posts, changed, drain, messages
+from tests.support import SMALL_WINDOWS, Memory, awkward_posts, changed, drain, messages
 
 POSTS = awkward_posts(400)
 
@@ -88,3 +89,45 @@ def test_a_batch_that_another_consumer_finished_is_not_committed_again(settings)
             assert slow.step(reader) == 0
         assert service.metrics() == evaluated(settings, POSTS[:60])
         assert service.state().offsets[ONLY] == {0: 60}
+
+
+class Partition:
+    """A reader whose turns a test can arrange exactly, as no broker lets it."""
+
+    def __init__(self, number, events):
+        self._number, self._values = number, [message.value for message in messages(events)]
+
+    def poll(self, offsets, limit, timeout):
+        start = offsets.get(self._number, 0)
+        values = self._values[start : start + limit]
+        records = [Record(self._number, at, 2 * 10**12, value) for at, value in enumerate(values, start)]
+        return Batch(records, {self._number: start + len(records)} if records else {})
+
+    def acknowledge(self, offsets):
+        pass
+
+
+def test_two_consumers_that_always_collide_lose_none_of_each_others_work(settings):
+    settings, posts = changed(settings, batch=20, models="fusion"), list(generate_posts(600, users=12))
+    users = sorted({post["user"] for post in posts})
+    readers = [Partition(side, [post for post in posts if post["user"] in users[side::2]]) for side in (0, 1)]
+    with Service(settings) as service:
+        other = Consumer(settings, service.log, service.store)
+        while Consumer(
+            settings, service.log, Interrupted(service.store, lambda: other.step(readers[1]))
+        ).step(readers[0]):
+            pass
+        while other.step(readers[1]):
+            pass
+        state, metrics, alone = service.state(), service.metrics(), Memory(*posts, models="fusion")
+        assert metrics["posts"] == len(posts)
+        assert state.tags.owned_by(PUBLIC) == alone.engine.state.tags.owned_by(PUBLIC)
+        assert {id: window[0] for id, window in state.word_windows.owned_by(PUBLIC).items()} == {
+            id: window[0] for id, window in alone.engine.state.word_windows.owned_by(PUBLIC).items()
+        }
+        (weights,) = state.weights.owned_by(PUBLIC).values()
+        assert weights[0] == len(posts)
+        assert (
+            metrics["models"]["fusion"]["f1_plus"]
+            > 0.9 * evaluated(settings, posts)["models"]["fusion"]["f1_plus"]
+        )

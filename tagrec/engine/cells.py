@@ -7,7 +7,7 @@ store's version stands. With no store they are the whole state, in memory.
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from copy import copy
 from dataclasses import dataclass
-from itertools import repeat
+from itertools import filterfalse, repeat
 from typing import Any, Generic, NamedTuple, Protocol, TypeVar
 
 Key = tuple[int, int]  # (owner, id)
@@ -62,11 +62,13 @@ class Table(dict[Key, Value]):
         self._cells.load((self, [key]))
         return self[key]
 
-    def many(self, keys: Sequence[Key]) -> list[Value]:
+    def many_of(self, owner: int, ids: Sequence[int]) -> list[Value]:
         """Several cells for one read of the store, at the most."""
-        if self._stored:
-            self._cells.load((self, keys))
-        return list(map(self.get, keys, repeat(self.codec.empty)))
+        if not self._stored:
+            return list(map(self.get, zip(repeat(owner), ids), repeat(self.codec.empty)))
+        if not all(map(self.__contains__, zip(repeat(owner), ids))):
+            self._cells.load((self, zip(repeat(owner), ids)))
+        return list(map(self.__getitem__, zip(repeat(owner), ids)))
 
     def put(self, key: Key, value: Value) -> None:
         if self._stored and key not in self.before:
@@ -103,7 +105,7 @@ class Cells:
         """Read, all at once, those of the cells that are not here yet."""
         if self.source is None:
             return
-        missing = [(table, key) for table, keys in wanted for key in set(keys).difference(table)]
+        missing = [(table, key) for table, keys in wanted for key in {*filterfalse(table.__contains__, keys)}]
         if not missing:
             return
         version, values = self.source.read([(table.name, *key) for table, key in missing])

@@ -19,7 +19,8 @@ def is_stale(post: Post, time: int, pair: Pair, profile: Profile) -> bool:
 
 def new_tags(post: Post, pair: Pair) -> dict[int, str]:
     """The tags that the post adds, each in its first spelling."""
-    had, new = set(pair.tag_ids()), dict[int, str]()
+    had = set(pair.tag_ids())
+    new: dict[int, str] = {}
     for spelling in post.tags:
         if (tag := tag_id(spelling)) not in had:
             new.setdefault(tag, spelling)
@@ -30,14 +31,15 @@ def described(pair: Pair, post: Post, time: int) -> Pair:
     """The pair with the post's title, text and privacy, and for an edit, without the tags that it omits."""
     title = pair.title if post.title is None else post.title
     text = pair.text if post.text is None else post.text
-    pair = replace(
-        pair,
+    pair = Pair(
         resource=pair.resource or post.resource,
+        postings=pair.postings,
         time=pair.time if pair.resource else time,
         title=title,
         text=text,
         words=wording_of(post.resource, title, text).words,
         private=pair.private if post.private is None else post.private,
+        removed=pair.removed,
     )
     if not post.replace:
         return pair

@@ -1,6 +1,8 @@
 """What one user may see of the state: everything public, merged with what is privately theirs."""
 
 from collections.abc import Iterable, Sequence
+from itertools import chain, filterfalse, repeat
+from operator import attrgetter
 from typing import NamedTuple
 
 import numpy as np
@@ -19,6 +21,9 @@ from tagrec.text import SHAPE_COLUMNS, tag_shape, wording_of
 from tagrec.windows import Window
 
 NO_SHAPES: Ints = np.empty((0, SHAPE_COLUMNS), np.int64)
+UNKNOWN_SHAPE = tag_shape("")
+MOST_SHAPES = 1 << 18
+COUNT_OF, LITERAL_OF = attrgetter("count"), attrgetter("literal")
 
 
 class Subject(NamedTuple):
@@ -37,6 +42,7 @@ class Subject(NamedTuple):
 class View:
     def __init__(self, settings: Settings, state: State) -> None:
         self._settings, self._state = settings, state
+        self._shapes: dict[int, bytes] = {}  # every spelling of a tag has the same, so it never goes stale
         self.vocabulary = Vocabulary(settings)
 
     def prefetch(self, subjects: Sequence[Subject]) -> None:
@@ -57,8 +63,13 @@ class View:
         user, resource = user_id(asked.user), resource_id(asked.resource)
         private = self._has_private(user)
 
-        def window(table: Table[Window], id: int, size: int) -> Window:
-            return windows.union(table[user, id], table[PUBLIC, id], size) if private else table[PUBLIC, id]
+        def visible(table: Table[Window], keys: Sequence[int], size: int) -> list[Window]:
+            public = table.many_of(PUBLIC, keys)
+            if not private:
+                return public
+            return [
+                windows.union(*both, size) for both in zip(table.many_of(user, keys), public, strict=True)
+            ]
 
         pair = state.ledger[user, resource]
         title = pair.title if asked.title is None else asked.title
@@ -68,17 +79,15 @@ class View:
             given = list(dict.fromkeys([*given, *map(tag_id, asked.given)]))
             barred = [*given, *map(tag_id, asked.exclude)]
         seeds = self.vocabulary.seeds(wording)
-        resource_window = window(state.resource_windows, resource, size)
+        (resource_window,) = visible(state.resource_windows, [resource], size)
         return Context(
             user=user,
             resource=resource,
             time=time,
             user_window=state.user_windows[PUBLIC, user],
             resource_window=resource_window,
-            everyone_window=window(state.everyone_windows, 0, size),
-            word_windows=[
-                window(state.word_windows, word, self._settings.word_window) for word in wording.words
-            ],
+            everyone_window=visible(state.everyone_windows, [0], size)[0],
+            word_windows=visible(state.word_windows, wording.words, self._settings.word_window),
             window_size=size,
             snapshot=windows.commonest(resource_window, self._settings.snapshot),
             wording=wording,
@@ -91,22 +100,24 @@ class View:
 
     def spell(self, context: Context, tags: Sequence[int]) -> list[str | None]:
         """Each tag as the user spells it, or else as the public does. None if it was removed just now."""
-        state = self._state
-        own, public = [(context.user, tag) for tag in tags], [(PUBLIC, tag) for tag in tags]
-        state.load((state.own_tags, own), (state.tags, public))
+        own = self._state.own_tags.many_of(context.user, tags)
+        public = iter(
+            self._state.tags.many_of(
+                PUBLIC, [tag for tag, uses in zip(tags, own, strict=True) if not uses.count]
+            )
+        )
+        found = (uses if uses.count else next(public) for uses in own)
         return [
-            (mine if mine.count else theirs).spelling()
-            if mine.count or theirs.count
-            else context.spellings.get(tag)
-            for tag, mine, theirs in zip(tags, state.own_tags.many(own), state.tags.many(public), strict=True)
+            uses.spelling() if uses.count else context.spellings.get(tag)
+            for tag, uses in zip(tags, found, strict=True)
         ]
 
     def uses(self, context: Context, tags: Sequence[int]) -> list[Uses]:
         """Each tag's uses in public, and in the user's private posts."""
-        public = self._state.tags.many([(PUBLIC, tag) for tag in tags])
+        public = self._state.tags.many_of(PUBLIC, tags)
         if not self._has_private(context.user):
             return public
-        private = self._state.tags.many([(context.user, tag) for tag in tags])
+        private = self._state.tags.many_of(context.user, tags)
         return [
             Uses(mine.count + theirs.count, mine.spellings or theirs.spellings, mine.literal + theirs.literal)
             for mine, theirs in zip(private, public, strict=True)
@@ -114,16 +125,17 @@ class View:
 
     def _look_up(self, context: Context, tags: list[int]) -> tuple[Ints, Ints]:
         found = self.uses(context, tags)
-        counts = np.array([[uses.count for uses in found], [uses.literal for uses in found]], np.int64)
+        counts = np.fromiter(chain(map(COUNT_OF, found), map(LITERAL_OF, found)), np.int64, 2 * len(tags))
         if not context.wording.words:
-            return counts, NO_SHAPES
-        # Every spelling of a tag has the same shape.
-        unused = context.spellings
-        shapes = [
-            tag_shape(next(iter(uses.spellings), None) or unused.get(tag, ""))
-            for tag, uses in zip(tags, found, strict=True)
-        ]
-        return counts, np.frombuffer(bytearray().join(shapes), np.int64).reshape(-1, SHAPE_COLUMNS)
+            return counts.reshape(2, -1), NO_SHAPES
+        if len(self._shapes) > MOST_SHAPES:
+            self._shapes.clear()
+        for tag in filterfalse(self._shapes.__contains__, tags):
+            uses = found[tags.index(tag)]
+            if spelling := uses.spelling() if uses.count else context.spellings.get(tag):
+                self._shapes[tag] = tag_shape(spelling)
+        shapes = bytearray().join(map(self._shapes.get, tags, repeat(UNKNOWN_SHAPE)))
+        return counts.reshape(2, -1), np.frombuffer(shapes, np.int64).reshape(-1, SHAPE_COLUMNS)
 
     def _has_private(self, user: int) -> bool:
         return self._state.profiles[PUBLIC, user].private_posts > 0

@@ -27,7 +27,10 @@ class RedisStore:
         self.read([])
 
     def read(self, addresses: Sequence[Address]) -> Reading:
-        hashes = defaultdict[tuple[str, int], list[int]](list)
+        if not addresses:
+            with self._reaching():
+                return Reading(known_format(self._redis.get(self._version_key)), [])
+        hashes = defaultdict(list)
         for table, owner, id in addresses:
             hashes[table, owner].append(id)
         with self._reaching(), self._redis.pipeline() as transaction:

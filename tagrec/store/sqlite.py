@@ -29,7 +29,7 @@ class SqliteStore:
         self.read([])
 
     def read(self, addresses: Sequence[Address]) -> Reading:
-        with self._reading.transaction("DEFERRED") as db:
+        with self._reading.transaction("DEFERRED") if addresses else self._reading.use() as db:
             return Reading(known_format(_get(db, VERSION)), [_get(db, address) for address in addresses])
 
     def scan(self, table: str, owner: int) -> Iterator[tuple[int, bytes]]:

@@ -18,7 +18,7 @@ logger = logging.getLogger(__name__)
 
 POLL_SECONDS = 0.25
 RETRY_SECONDS = 1.0
-STUCK_SECONDS = 120.0
+FAILING_SECONDS, STUCK_SECONDS = 15.0, 60.0
 
 
 class Consumer:
@@ -28,13 +28,15 @@ class Consumer:
         self._state = self._engine.state
         self._log_identity = log.identity()
         self._alive_at = time.monotonic()
-        self._trouble: str | None = None
+        self._failing_since: float | None = None
         self._check_log()
 
     def problem(self) -> str | None:
         """Why the consumer is not making progress, if it is not."""
         if time.monotonic() - self._alive_at > STUCK_SECONDS:
-            return self._trouble or f"the consumer has been stuck for over {STUCK_SECONDS:.0f} seconds"
+            return f"the consumer has been stuck for over {STUCK_SECONDS:.0f} seconds"
+        if self._failing_since and time.monotonic() - self._failing_since > FAILING_SECONDS:
+            return "the consumer cannot use its log or its store"
         return None
 
     def run(self, stop: threading.Event) -> None:
@@ -44,11 +46,11 @@ class Consumer:
             while not stop.is_set():
                 try:
                     self.step(reader)
-                    self._trouble = None
+                    self._failing_since = None
                 except UnavailableError as error:
-                    if self._trouble is None:
+                    if self._failing_since is None:
                         logger.warning("%s; waiting for it", error)
-                    self._trouble = str(error)
+                        self._failing_since = time.monotonic()
                     stop.wait(RETRY_SECONDS)
         finally:
             reader.close()

@@ -4,8 +4,9 @@ from importlib.metadata import distribution
 from pathlib import Path
 
 from fastapi import FastAPI
-from fastapi.responses import FileResponse
+from fastapi.responses import FileResponse, Response
 from fastapi.staticfiles import StaticFiles
+from starlette.types import Scope
 
 STATIC = Path(__file__).parent / "static"
 PLOTLY = Path(str(distribution("plotly").locate_file("plotly/package_data/plotly.min.js")))
@@ -14,6 +15,15 @@ POLICY = (
     "default-src 'self'; style-src 'self' 'unsafe-inline'; "
     "base-uri 'none'; form-action 'none'; frame-ancestors 'none'"
 )
+
+
+class Assets(StaticFiles):
+    """Browsers revalidate these, so that an upgrade never mixes old modules with new."""
+
+    async def get_response(self, path: str, scope: Scope) -> Response:
+        response = await super().get_response(path, scope)
+        response.headers["Cache-Control"] = "no-cache"
+        return response
 
 
 def add_routes(app: FastAPI) -> None:
@@ -28,4 +38,4 @@ def add_routes(app: FastAPI) -> None:
     async def plotly() -> FileResponse:
         return FileResponse(PLOTLY, headers={"Cache-Control": "max-age=86400"})
 
-    app.mount("/static", StaticFiles(directory=STATIC))
+    app.mount("/static", Assets(directory=STATIC))

@@ -52,7 +52,7 @@ function layout() {
     dragmode: false,
     hovermode: "x unified",
     hoverlabel: { bordercolor: style("--line"), font: { color: style("--text") } },
-    xaxis: { ...axis, type: "date", showgrid: false, nticks: 6, tickangle: 0 },
+    xaxis: { ...axis, type: "date", showgrid: false, tickangle: 0 },
     yaxis: { ...axis, nticks: 6, ticklabelstandoff: 6 },
   };
 }

@@ -16,7 +16,8 @@ export function showFeed({ live: { feed } }) {
 
 function entry(post) {
   const time = new Date(post.time * 1000);
-  const when = time.toDateString() === new Date().toDateString() ? time.toLocaleTimeString() : time.toLocaleDateString();
+  const when =
+    time.toDateString() === new Date().toDateString() ? time.toLocaleTimeString() : time.toLocaleDateString();
   const source = post.suggested ? `suggested by ${post.model}` : "suggestions withheld for privacy";
   return element(
     "li",
@@ -38,7 +39,9 @@ function chips({ tags, suggested }) {
   const offered = suggested ?? [];
   const unforeseen = tags.filter((tag) => !offered.some((offer) => offer.tag === tag));
   return [
-    ...offered.map(({ tag, chosen }) => (chosen ? chip(tag, "hit", "suggested and chosen") : chip(tag, "miss", "only suggested"))),
+    ...offered.map(({ tag, chosen }) =>
+      chosen ? chip(tag, "hit", "suggested and chosen") : chip(tag, "miss", "only suggested"),
+    ),
     ...unforeseen.map((tag) => chip(tag, "", "chosen")),
   ];
 }

@@ -54,7 +54,10 @@ export function showSegments({ segments }, models) {
     const name = element("th", { scope: "row" }, modelLabel(model, models));
     return element("tr", {}, name, ...columns.map((column) => cell(column.of(model), column.best)));
   };
-  say("segments-note", `${label} by whether the user or the resource had been seen before. The best is in bold.`);
+  say(
+    "segments-note",
+    `${label} by whether the user or the resource had been seen before. The best is in bold.`,
+  );
   byId("segments").replaceChildren(
     element("thead", {}, element("tr", {}, element("th", { scope: "col" }, "Model"), ...columns.map(head))),
     element("tbody", {}, ...models.map(row)),

@@ -5,7 +5,11 @@ import { byId, coloured, counted, element, modelLabel, note, say } from "./dom.j
 import { TagInput } from "./tag-input.js";
 
 const TYPING_PAUSE_MS = 120;
-const DEMO_POST = { user: "ada", resource: "https://example.org/python", title: "Getting started with Python" };
+const DEMO_POST = {
+  user: "ada",
+  resource: "https://example.org/python",
+  title: "Getting started with Python",
+};
 
 const tagInput = new TagInput(askSoon);
 let models = [];
@@ -16,7 +20,8 @@ let askFailed = false;
 /** The stream touches the form only when the live models change, so it never disturbs typing. */
 export function offerForm({ live }, liveModels) {
   if (liveModels.join() === models.join()) return;
-  if (live.demo && !models.length) for (const [field, value] of Object.entries(DEMO_POST)) byId(field).value = value;
+  if (live.demo && !models.length)
+    for (const [field, value] of Object.entries(DEMO_POST)) byId(field).value = value;
   models = liveModels;
   askSoon();
 }
@@ -53,13 +58,15 @@ async function ask() {
 
 function column(model, suggestions) {
   const heading = element("h3", {}, modelLabel(model, models, { markServed: true }));
-  const content = suggestions.length ? suggestions.map(choice) : [element("p", { class: "note" }, "Nothing to suggest yet.")];
+  const content = suggestions.length
+    ? suggestions.map(choice)
+    : [element("p", { class: "note" }, "Nothing to suggest yet.")];
   return element("section", coloured(model, models), heading, ...content);
 }
 
 function choice({ tag, score, reasons }) {
-  const why = element("small", {}, (reasons ?? []).join(" · "));
-  const button = element("button", { type: "button" }, element("b", {}, tag), note(score.toFixed(2)), why);
+  const why = (reasons ?? []).map((reason) => element("small", {}, reason));
+  const button = element("button", { type: "button" }, element("b", {}, tag), note(score.toFixed(2)), ...why);
   button.onclick = () => tagInput.add(tag);
   return button;
 }
@@ -73,7 +80,11 @@ async function publish(event) {
   say("outcome", "Posting…");
   try {
     await post("v1/events?wait=true", { ...subject(), tags });
-    say("outcome", `Posted with ${counted(tags.length, "tag")}. Change the resource to see what was learned.`, "good");
+    say(
+      "outcome",
+      `Posted with ${counted(tags.length, "tag")}. Change the resource to see what was learned.`,
+      "good",
+    );
     tagInput.reset(tagInput.tags.filter((tag) => !tags.includes(tag)));
   } catch (error) {
     report(error);
@@ -84,5 +95,5 @@ function report(error) {
   say("outcome", error instanceof Refusal ? error.message : "tagrec cannot be reached.", "bad");
 }
 
-byId("try").addEventListener("input", askSoon);
+for (const field of ["user", "resource", "title", "tag"]) byId(field).addEventListener("input", askSoon);
 byId("try").addEventListener("submit", publish);

@@ -1,6 +1,6 @@
 // The models in order, each with its lead over the next.
 
-import { byId, coloured, element, modelLabel, score } from "./dom.js";
+import { byId, coloured, element, modelLabel, note, score } from "./dom.js";
 
 const MARGIN = 0.08;
 
@@ -8,10 +8,11 @@ const signed = (number) => `${number < 0 ? "−" : "+"}${score(Math.abs(number))
 
 export function showLeaderboard({ leaderboard }, models) {
   const position = scaleFor(leaderboard.map(({ lead }) => lead).filter(Boolean));
-  const rows = leaderboard.map(({ model, f1_plus, lead }) => {
+  const rows = leaderboard.map(({ model, f1_plus, lead }, place) => {
+    const noLead = place + 1 < leaderboard.length ? note("Too few posts to compare") : "";
     const label = modelLabel(model, models, { markServed: true });
     const standing = element("div", { class: "standing" }, label, element("b", {}, score(f1_plus)));
-    return element("li", coloured(model, models), standing, lead ? leadOf(lead, position) : "");
+    return element("li", coloured(model, models), standing, lead ? leadOf(lead, position) : noLead);
   });
   byId("leaderboard").replaceChildren(...rows);
 }
@@ -28,7 +29,12 @@ function leadOf({ over, mean, low, high }, position) {
   const words = element("p", { class: "note" }, verdict(low, high), ` ${over}`, element("br", {}));
   words.append(`${signed(mean)} (${signed(low)} to ${signed(high)})`);
   const style = `--zero: ${position(0)}; --low: ${position(low)}; --high: ${position(high)}`;
-  return element("div", { class: "lead" }, words, element("div", { class: "interval", style }, element("i", {})));
+  return element(
+    "div",
+    { class: "lead" },
+    words,
+    element("div", { class: "interval", style }, element("i", {})),
+  );
 }
 
 function verdict(low, high) {

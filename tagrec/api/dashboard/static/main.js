@@ -9,7 +9,16 @@ import { offerForm } from "./form.js";
 import { showLeaderboard } from "./leaderboard.js";
 
 const RETRY_MS = 1000;
-const PARTS = [showEmptyState, showTiles, showChart, showLeaderboard, showSegments, showFeed, showRejected, offerForm];
+const PARTS = [
+  showEmptyState,
+  showTiles,
+  showChart,
+  showLeaderboard,
+  showSegments,
+  showFeed,
+  showRejected,
+  offerForm,
+];
 
 let latest;
 

@@ -56,7 +56,11 @@ export class TagInput {
   #list(completions, active) {
     [this.#completions, this.#active] = [completions, active];
     const options = completions.map((tag, place) => {
-      const option = element("li", { id: `completion-${place}`, role: "option", "aria-selected": place === active }, tag);
+      const option = element(
+        "li",
+        { id: `completion-${place}`, role: "option", "aria-selected": place === active },
+        tag,
+      );
       option.onmousedown = (event) => event.preventDefault(); // the field keeps the focus
       option.onclick = () => this.add(tag);
       return option;
@@ -71,10 +75,12 @@ export class TagInput {
     if (event.isComposing) return;
     const count = this.#completions.length;
     if (event.key === "ArrowDown" && count) this.#list(this.#completions, (this.#active + 1) % count);
-    else if (event.key === "ArrowUp" && count) this.#list(this.#completions, (this.#active > 0 ? this.#active : count) - 1);
+    else if (event.key === "ArrowUp" && count)
+      this.#list(this.#completions, (this.#active > 0 ? this.#active : count) - 1);
     else if (event.key === "Escape") this.#list([], NONE);
     else if (event.key === "Enter" && this.prefix) this.add(this.#completions[this.#active] ?? this.prefix);
-    else if (event.key === "Enter") this.#input.value = ""; // a second Enter must not post by accident
+    else if (event.key === "Enter")
+      this.#input.value = ""; // a second Enter must not post by accident
     else if (event.key === "Backspace" && !this.#input.value) this.#set(this.tags.slice(0, -1));
     else return;
     event.preventDefault();

@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from tagrec.cli import asking, evaluating, publishing, serving
+from tagrec.cli import asking, evaluating, publishing, serving, watching
 from tagrec.cli.terminal import tell
 from tagrec.errors import TagrecError
 
@@ -22,6 +22,7 @@ for command in (
     serving.consume,
     publishing.publish,
     asking.suggest,
+    watching.watch,
     evaluating.evaluate,
 ):
     app.command()(command)

@@ -6,8 +6,9 @@ from importlib.metadata import version
 from fastapi import FastAPI, Request
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import Response
+from starlette.routing import Route
 
-from tagrec.api import dashboard, health, metrics, publish, tags
+from tagrec.api import dashboard, health, metrics, openapi, prometheus, publish, tags
 from tagrec.api.guard import Guard
 from tagrec.api.latency import Latency
 from tagrec.api.responses import problem
@@ -29,14 +30,26 @@ def create_app(
     tags.add_routes(app, service, latency)
     publish.add_routes(app, service)
     metrics.add_routes(app, service, latency, demo, stopping)
+    prometheus.add_routes(app, service, latency)
     dashboard.add_routes(app)
     health.add_liveness(app, consumer_problem)
     health.add_readiness(app, service)
     app.add_middleware(Guard, api_key=service.settings.api_key)
+    openapi.complete(app, service.settings)
 
     @app.exception_handler(TagrecError)
     async def refuse(request: Request, error: TagrecError) -> Response:
         return problem(422 if isinstance(error, InvalidError) else 503, str(error))
+
+    @app.exception_handler(405)
+    async def refuse_method(request: Request, error: Exception) -> Response:
+        # Starlette would name the methods of the path's first route only.
+        routes = (one for one in app.routes if isinstance(one, Route) and one.path == request.url.path)
+        methods = {method for route in routes for method in route.methods or ()}
+        allowed = ", ".join(sorted(methods or {"GET", "HEAD"}))  # a static file has no route
+        refusal = problem(405, f"this path takes only {allowed}")
+        refusal.headers["Allow"] = allowed
+        return refusal
 
     @app.exception_handler(RequestValidationError)
     async def refuse_parameter(request: Request, error: RequestValidationError) -> Response:

@@ -4,6 +4,7 @@ import asyncio
 import time
 from typing import Annotated
 
+import msgspec
 from fastapi import FastAPI, Request
 from fastapi import Query as FromQueryString
 from fastapi.responses import Response
@@ -17,6 +18,23 @@ from tagrec.engine import Engine
 from tagrec.errors import InvalidError
 from tagrec.events import Query, decode_query
 from tagrec.service import Service
+
+
+class _Scalars(msgspec.Struct):
+    """What `Query` converts, as an address holds only text. JSON has types, so there `true` is no number."""
+
+    k: float = 0
+    min_score: float = 0
+    explain: bool = False
+
+
+def _query(encoded: bytes) -> Query:
+    query = decode_query(encoded)
+    try:
+        msgspec.json.decode(encoded, type=_Scalars)
+    except msgspec.ValidationError as error:
+        raise InvalidError(str(error)) from None
+    return query
 
 
 def add_routes(app: FastAPI, service: Service, latency: Latency) -> None:
@@ -42,7 +60,7 @@ def add_routes(app: FastAPI, service: Service, latency: Latency) -> None:
         answers = []
         try:
             for encoded in split_array(await read_json_body(request), limits.REQUEST_QUERIES, "queries"):
-                answers.append(timed(decode_query(encoded)))
+                answers.append(timed(_query(encoded)))
                 await asyncio.sleep(0)  # let other requests in
         except InvalidError as error:
             raise InvalidError(f"query {len(answers)}: {error}") from None

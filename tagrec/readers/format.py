@@ -1,0 +1,68 @@
+"""What a reader of one format is given, and what it yields. Shared code does the rest."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, BinaryIO, NamedTuple, Protocol, TextIO
+
+
+@dataclass(frozen=True)
+class Options:
+    format: str | None = None
+    user: str = "me"  # owns the rows that name nobody
+    private: bool = False
+    folders: bool = False
+    columns: Mapping[str, str] = field(default_factory=dict)  # a field's name: its header in the file
+    dates: str | None = None  # the order of day, month and year, where the file leaves it open
+    encoding: str | None = None
+
+
+class Source(Protocol):
+    """One file, decompressed. It may be opened more than once."""
+
+    name: str  # for messages
+    options: Options
+    head: str  # its first 64 KiB or so, as text
+
+    def text(self) -> TextIO:
+        """Decoded, without a byte order mark, with line ends as they are."""
+
+    def binary(self) -> BinaryIO: ...
+
+    def beside(self, name: str) -> "Source | None":
+        """Another file of the same folder or archive, compressed or not."""
+
+
+class Row(NamedTuple):
+    """A post as the file has it. What the file does not say is None."""
+
+    place: str  # "line 7", or "item 7" where there are no lines
+    resource: str | None
+    tags: Sequence[str] = ()
+    user: str | None = None
+    time: str | int | float | None = None  # in any spelling
+    title: str | None = None
+    text: str | None = None
+    private: bool | None = None
+    folders: Sequence[str] = ()  # tags, with `--folders`
+    partial: bool = False  # one tag of a post, to be joined with its neighbours
+
+
+class EventRow(NamedTuple):
+    """One of tagrec's own events, as JSON or parsed."""
+
+    place: str
+    event: bytes | Any
+
+
+class BadRow(NamedTuple):
+    place: str
+    reason: str
+
+
+Rows = Iterator[Row | EventRow | BadRow]
+
+
+class Format(NamedTuple):
+    name: str
+    recognises: Callable[[Source], bool]  # from `head`, and the files beside it
+    read: Callable[[Source], Rows]  # raises InvalidError if the whole file cannot be read

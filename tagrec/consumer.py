@@ -8,13 +8,16 @@ from tagrec.engine import Engine
 from tagrec.engine.cells import ConflictError
 from tagrec.engine.state import ONLY
 from tagrec.errors import IncompatibleError, InvalidError, UnavailableError
-from tagrec.events import Event, decode_event
-from tagrec.log.base import Batch, Log, Reader, Record
+from tagrec.events import Erased, Event, Forget, decode_event, effective_time
+from tagrec.identity import user_id
+from tagrec.log.base import Batch, Erasable, Log, Offsets, Reader, Record
 from tagrec.settings import Settings
 from tagrec.store.base import Store
 from tagrec.windows import log_order
 
 logger = logging.getLogger(__name__)
+
+Decoded = list[tuple[Record, Event | Erased | InvalidError]]
 
 POLL_SECONDS = 0.25
 RETRY_SECONDS = 1.0
@@ -64,7 +67,11 @@ class Consumer:
         if not batch.offsets:
             return 0
         try:
-            self._apply(batch, start)
+            self._check_start(batch, start)
+            decoded = [(record, self._decode(record)) for record in batch.records]
+            if isinstance(self._log, Erasable):
+                batch = self._erase_first(self._log, batch, decoded)
+            self._apply(decoded[: len(batch.records)], batch.offsets)
             self._commit()
         except BaseException as error:
             # Whether or not the commit landed, the store's offsets say where to go on.
@@ -76,29 +83,53 @@ class Consumer:
         reader.acknowledge(batch.offsets)
         return len(batch.records)
 
-    def _apply(self, batch: Batch, start: dict[int, int]) -> None:
-        engine, state = self._engine, self._state
-        state.refresh()
+    def _check_start(self, batch: Batch, start: Offsets) -> None:
+        """The store may have moved while the log was polled."""
+        self._state.refresh()
         self._check_log()
-        if any(state.offsets[ONLY].get(partition) != start.get(partition) for partition in batch.offsets):
+        if any(
+            self._state.offsets[ONLY].get(partition) != start.get(partition) for partition in batch.offsets
+        ):
             raise ConflictError
-        events = self._decode(batch.records)
-        engine.prefetch(event for _, event in events)
-        for record, event in events:
-            engine.apply(event, log_order(record.partition, record.offset), record.timestamp_ms * 1000)
+
+    def _decode(self, record: Record) -> Event | Erased | InvalidError:
+        try:
+            return decode_event(record.value)
+        except InvalidError as error:
+            return (isinstance(self._log, Erasable) and Erased.decode(record.value)) or error
+
+    def _erase_first(self, log: Erasable, batch: Batch, decoded: Decoded) -> Batch:
+        """Erase the users that the batch starts by forgetting, before the offsets say that it is done.
+
+        The batch is cut before any later `forget`, because only records that the store has may be erased.
+        """
+        markers = {}
+        for index, (record, event) in enumerate(decoded):
+            if not isinstance(event, Forget):
+                continue
+            if index > len(markers):
+                batch = Batch(batch.records[:index], {record.partition: record.offset})
+                break
+            when = effective_time(event.time, _received(record))
+            markers[record.offset] = self._engine.erase(user_id(event.user), when).encode()
+        if markers:
+            self._commit()
+            self._store.scrub()
+            log.erase(markers)
+        return batch
+
+    def _apply(self, decoded: Decoded, offsets: Offsets) -> None:
+        engine, state = self._engine, self._state
+        engine.prefetch(event for _, event in decoded)
+        for record, event in decoded:
+            if isinstance(event, InvalidError):
+                engine.reject(record.partition, record.offset, str(event))
+            else:
+                engine.apply(event, log_order(record.partition, record.offset), _received(record))
             self._alive_at = time.monotonic()
         engine.settle()
-        state.offsets.edit(ONLY).update(batch.offsets)
+        state.offsets.edit(ONLY).update(offsets)
         state.log_identity.put(ONLY, self._log_identity)
-
-    def _decode(self, records: list[Record]) -> list[tuple[Record, Event]]:
-        events = []
-        for record in records:
-            try:
-                events.append((record, decode_event(record.value)))
-            except InvalidError as error:
-                self._engine.reject(record.partition, record.offset, str(error))
-        return events
 
     def _commit(self) -> None:
         """Write state, metrics and offsets at once. If others got in first, merge with them and try again."""
@@ -115,5 +146,9 @@ class Consumer:
         if self._state.log_identity[ONLY] not in ("", self._log_identity):
             raise IncompatibleError(
                 "the store was built from another log, or the log was deleted and made again: "
-                "restore that log, or start afresh under another TAGREC_NAME"
+                "restore that log, or `tagrec export` the posts and publish them under another TAGREC_NAME"
             )
+
+
+def _received(record: Record) -> int:
+    return record.timestamp_ms * 1000

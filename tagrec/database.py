@@ -21,9 +21,7 @@ class Database:
         with self._reporting():
             path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
             self._db = sqlite3.connect(path, BUSY_SECONDS, isolation_level=None, check_same_thread=False)
-            self._db.executescript(
-                f"PRAGMA journal_mode = WAL; PRAGMA synchronous = {synchronous}; PRAGMA secure_delete = ON"
-            )
+            self._db.executescript(f"PRAGMA journal_mode = WAL; PRAGMA synchronous = {synchronous}")
 
     @contextmanager
     def use(self) -> Iterator[sqlite3.Connection]:
@@ -37,6 +35,19 @@ class Database:
         with self.use() as db, db:
             db.execute(f"BEGIN {kind}")
             yield db
+
+    def scrub(self) -> None:
+        """Leave nothing that was deleted in the files, by writing them afresh.
+
+        `secure_delete` is not enough: rows that SQLite once moved between pages leave copies behind.
+        """
+        with self.use() as db:
+            db.execute("VACUUM")
+            busy, *_ = db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()
+        if busy:
+            raise UnavailableError(
+                f"cannot erase from {self._role} {self.path} while another program reads it"
+            )
 
     def close(self) -> None:
         with self.use() as db:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping
 from datetime import UTC, datetime, timedelta
-from typing import Annotated, Any, Literal, TypeVar
+from typing import Annotated, Any, Literal, NamedTuple, TypeVar
 
 import msgspec
 from pydantic import (
@@ -134,6 +134,21 @@ class Query(Strict):
     prefix: Tag = Field("", description="Only tags that, or a later word of which, start with this.")
     min_score: float = Field(0.0, ge=0, le=1, description="Only tags that score at least this.")
     explain: bool = Field(False, description="Give the main reasons for each tag.")
+
+
+class Erased(NamedTuple):
+    """What stands in the embedded log for a `forget` that was carried out: only the user's hash."""
+
+    user: int
+    time: int
+
+    def encode(self) -> bytes:
+        return b"erased %d %d" % self
+
+    @classmethod
+    def decode(cls, encoded: bytes | None) -> "Erased | None":
+        found = re.fullmatch(rb"erased (-?\d+) (-?\d+)", encoded or b"")
+        return cls(int(found[1]), int(found[2])) if found else None
 
 
 Event = Post | Delete | Rename | Forget

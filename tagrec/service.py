@@ -6,7 +6,7 @@ from typing import Any, Self
 
 from tagrec.engine.feed import read_feed
 from tagrec.engine.state import ONLY, State
-from tagrec.errors import InvalidError, UnavailableError
+from tagrec.errors import IncompatibleError, InvalidError, UnavailableError
 from tagrec.evaluation.scoreboard import summary
 from tagrec.evaluation.timeline import Point
 from tagrec.log import open_log
@@ -40,6 +40,24 @@ class Service:
     def behind(self, target: Offsets) -> int:
         """How many records before `target` the store has yet to apply."""
         return _distance(self.state().offsets[ONLY], target)
+
+    def clear_store(self) -> None:
+        """Empty the store, unless the log could not fill it again."""
+        way_out = "`tagrec export` the posts, and publish them under another TAGREC_NAME"
+        if any(self.log.starts().values()):
+            raise IncompatibleError(
+                f"the log has dropped its oldest events, so a rebuild would lose them: {way_out}"
+            )
+        try:
+            state = self.state()
+            identity, applied = state.log_identity[ONLY], state.offsets[ONLY]
+        except (IncompatibleError, UnavailableError):  # another format, or a clearing that was cut short
+            identity, applied = "", {}
+        if identity not in ("", self.log.identity()) or _distance(self.log.ends(), applied):
+            raise IncompatibleError(
+                f"the store holds posts from another log, which a rebuild would lose: {way_out}"
+            )
+        self.store.clear()
 
     def metrics(self, *, live: bool = False) -> dict[str, Any]:
         """`lag` is None while the log is down."""

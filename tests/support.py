@@ -6,7 +6,7 @@ import random
 import subprocess
 import sys
 import threading
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, nullcontext
 
 import httpx
 import uvicorn
@@ -57,11 +57,10 @@ def write_lines(path, events):
     return path
 
 
-def drain(service, consumer=None):
-    """Consume on this thread until nothing is left."""
-    consumer = consumer or Consumer(service.settings, service.log, service.store)
-    ends = service.log.ends()
-    with closing(service.log.reader()) as reader:
+def drain(service, reader=None):
+    """Consume on this thread until nothing is left. A `reader` saves joining the Kafka group again."""
+    consumer, ends = Consumer(service.settings, service.log, service.store), service.log.ends()
+    with nullcontext(reader) if reader else closing(service.log.reader()) as reader:
         while service.behind(ends):
             consumer.step(reader)
 

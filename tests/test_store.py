@@ -60,6 +60,7 @@ def test_no_increment_is_lost_among_threads(store):
 def test_cells_outlast_the_connection_and_belong_to_one_name(settings, store):
     store.commit(None, {A: b"a"})
     with closing(open_store(settings)) as same, closing(open_store(changed(settings, name="other"))) as other:
+        other.clear()
         assert (same.read([A]).values, other.read([A]).values) == ([b"a"], [None])
 
 
@@ -68,4 +69,6 @@ def test_an_unknown_format_is_refused(settings, store, monkeypatch):
         later_release.setattr(base, "FORMAT", b"99")
         store.commit(None, {A: b"a"})
     with pytest.raises(IncompatibleError, match=r"format '99'.*upgrade"):
-        open_store(settings)
+        store.read([A])
+    store.clear()
+    assert store.read([A]) == (None, [None])

@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from tagrec.cli import asking, evaluating, publishing, serving, watching
+from tagrec.cli import asking, editing, evaluating, maintaining, publishing, serving, watching
 from tagrec.cli.terminal import tell
 from tagrec.errors import TagrecError
 
@@ -23,6 +23,11 @@ for command in (
     publishing.publish,
     asking.suggest,
     watching.watch,
+    editing.delete,
+    editing.rename,
+    editing.forget,
+    maintaining.export,
+    maintaining.rebuild,
     evaluating.evaluate,
 ):
     app.command()(command)

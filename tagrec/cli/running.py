@@ -3,8 +3,9 @@
 import hashlib
 import socket
 import threading
+import time
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, nullcontext
+from contextlib import ExitStack, contextmanager, nullcontext, suppress
 from functools import partial
 from itertools import islice, takewhile
 from pathlib import Path
@@ -52,6 +53,7 @@ def run_demo(settings: Settings, rate: float) -> None:
 
 def run_api(settings: Settings) -> None:
     with _listen_safely(settings) as listener, Service(settings) as service:
+        service.store.read([])  # refuses an unknown format
         _warm_up(settings)
         with Process() as process:
             process.serve(create_app(service, stopping=process.stopping), listener)
@@ -71,12 +73,28 @@ def run_consumer(settings: Settings) -> None:
             tell(f"tagrec is consuming {settings.topic}")
 
 
+def run_rebuild(settings: Settings) -> None:
+    def finish(stop: threading.Event) -> None:
+        _show_catching_up(service, stop)
+        stop.set()
+
+    with _sole_use(settings), Service(settings) as service:
+        _warm_up(settings)
+        service.clear_store()
+        with Process() as process:
+            process.start(Consumer(settings, service.log, service.store).run)
+            process.start(finish)
+
+
 @contextmanager
 def _serving(service: Service, listener: socket.socket, *, demo: bool = False) -> Iterator[Process]:
     _warm_up(service.settings)
     consumer = Consumer(service.settings, service.log, service.store)
     with Process() as process:
         process.start(consumer.run)
+        head_start = service.log.ends() if demo else {}
+        while service.behind(head_start) and not process.stopping():
+            time.sleep(0.02)
         process.serve(create_app(service, consumer.problem, stopping=process.stopping, demo=demo), listener)
         tell(f"tagrec is serving, with its dashboard at {address(listener)}")
         yield process
@@ -137,15 +155,16 @@ def _mark(service: Service, file: Path) -> str | None:
 
 
 def _show_catching_up(service: Service, stop: threading.Event) -> None:
-    try:
-        ends = service.log.ends()
-        if not (total := service.behind(ends)):
-            return
-        with progress("Learning", total) as advance:
-            while behind := service.behind(ends):
+    ends, total = None, 0
+    with ExitStack() as shown:
+        while not stop.is_set():
+            with suppress(UnavailableError):  # the consumer reports it
+                ends = ends or service.log.ends()
+                if not (behind := service.behind(ends)):
+                    break
+                if not total:
+                    advance = shown.enter_context(progress("Learning", total := behind))
                 advance(total - behind)
-                if stop.wait(0.2):
-                    return
-    except UnavailableError:
-        return  # the consumer reports it
-    tell(f"Caught up with {total:,} events.")
+            stop.wait(0.2)
+    if total and not stop.is_set():
+        tell(f"Caught up with {total:,} events.")

@@ -81,13 +81,16 @@ class Table(dict[Key, Value]):
             self.put(key, copy(self[key]))
         return self[key]
 
+    def scan(self, owner: int) -> Iterator[tuple[int, Value]]:
+        """An owner's cells by id as the store has them, one at a time and without caching them."""
+        stored = self._cells.source.scan(self.name, owner) if self._cells.source else ()
+        return ((id, self.codec.decode(value)) for id, value in stored)
+
     def owned_by(self, owner: int) -> dict[int, Value]:
         """All of an owner's cells by id. Some may be empty."""
-        source = self._cells.source
-        if source is None:
+        if not self._stored:
             return {id: value for (other, id), value in self.items() if other == owner}
-        stored = {id: self.codec.decode(value) for id, value in source.scan(self.name, owner)}
-        return stored | {id: self[owner, id] for other, id in self.before if other == owner}
+        return dict(self.scan(owner)) | {id: self[owner, id] for other, id in self.before if other == owner}
 
 
 class Cells:

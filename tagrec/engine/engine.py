@@ -20,7 +20,7 @@ from tagrec.engine.view import Subject, View
 from tagrec.evaluation.measures import measure
 from tagrec.evaluation.scoreboard import Scoreboard
 from tagrec.evaluation.timeline import Point
-from tagrec.events import Delete, Event, Forget, Post, Query, Rename, effective_time
+from tagrec.events import Delete, Erased, Event, Forget, Post, Query, Rename, effective_time
 from tagrec.identity import resource_id, tag_id, user_id
 from tagrec.models.base import Context, Ranking
 from tagrec.settings import Settings
@@ -51,7 +51,7 @@ class Engine:
         self.on_scored: Callable[[Scored], None] | None = None
         self._history = History(settings, self.state)
 
-    def prefetch(self, asked: Iterable[Event | Query]) -> None:
+    def prefetch(self, asked: Iterable[object]) -> None:
         if self.state.source is None:
             return
         state, wanted = self.state, [one for one in asked if isinstance(one, Post | Query)]
@@ -68,9 +68,12 @@ class Engine:
         name = query.model or self.settings.models[0]
         return answer(query, name, self.context(query), self.state, self.view, self.ranker)
 
-    def apply(self, event: Event, order: int, received: int) -> None:
+    def apply(self, event: Event | Erased, order: int, received: int) -> None:
         """Apply the event at place `order` of the log, which took it at time `received`."""
-        user, time = user_id(event.user), effective_time(event.time, received)
+        if isinstance(event, Erased):
+            user, time = event
+        else:
+            user, time = user_id(event.user), effective_time(event.time, received)
         profile = self.state.profiles.edit((PUBLIC, user))
         profile.events += 1
         match event:
@@ -83,9 +86,18 @@ class Engine:
             case Rename():
                 self._rename(user, tag_id(event.old), event.new, time)
                 self.scoreboard.count("renames")
-            case Forget():
-                self._forget(user, profile, time)
+            case Forget() | Erased():
+                self.erase(user, time)
                 self.scoreboard.count("forgets")
+
+    def erase(self, user: int, time: int) -> Erased:
+        """Remove all of a user's posts and their name. Doing it twice is doing it once."""
+        profile = self.state.profiles.edit((PUBLIC, user))
+        for resource, _ in self._pairs(user):
+            self._history.revise(user, resource, Pair())
+        self.state.feed.put(ONLY, [entry for entry in self.state.feed[ONLY] if entry.user != user])
+        profile.name, profile.forgotten = "", edits.latest(profile.forgotten, time)
+        return Erased(user, profile.forgotten)
 
     def reject(self, partition: int, offset: int, reason: str) -> None:
         self.state.rejected.put((partition, offset), reason)
@@ -152,12 +164,6 @@ class Engine:
         for resource, pair in self._pairs(user):
             if old in pair.tag_ids():
                 self._history.revise(user, resource, edits.renamed(pair, old, new, time))
-
-    def _forget(self, user: int, profile: Profile, time: int) -> None:
-        for resource, _ in self._pairs(user):
-            self._history.revise(user, resource, Pair())
-        self.state.feed.put(ONLY, [entry for entry in self.state.feed[ONLY] if entry.user != user])
-        profile.name, profile.forgotten = "", edits.latest(profile.forgotten, time)
 
     def _pairs(self, user: int) -> list[tuple[int, Pair]]:
         """In a fixed order, as stores scan in none."""

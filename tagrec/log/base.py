@@ -1,7 +1,7 @@
 """The event log: an ordered, durable sequence of opaque records in one or more partitions."""
 
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple, Protocol
+from typing import NamedTuple, Protocol, runtime_checkable
 
 Offsets = dict[int, int]  # for each partition, the offset of the next record
 
@@ -49,8 +49,19 @@ class Log(Protocol):
     def append(self, messages: Sequence[Message]) -> Offsets:
         """Return once all are durable, with the offsets just past them."""
 
+    def starts(self) -> Offsets:
+        """Above 0 where the oldest records have been dropped."""
+
     def ends(self) -> Offsets: ...
 
     def reader(self) -> Reader: ...
 
     def close(self) -> None: ...
+
+
+@runtime_checkable
+class Erasable(Protocol):
+    """A log of one partition that can take records out of its files."""
+
+    def erase(self, markers: Mapping[int, bytes]) -> None:
+        """Replace the values at these consecutive offsets, and remove all earlier records with their keys."""

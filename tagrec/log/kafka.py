@@ -54,8 +54,11 @@ class KafkaLog:
                 ends |= self._send(messages[start : start + MAX_IN_FLIGHT])
         return ends
 
+    def starts(self) -> Offsets:
+        return self._ask(lambda: self._offsets(OffsetSpec.EARLIEST))
+
     def ends(self) -> Offsets:
-        return self._ask(self._committed_ends)
+        return self._ask(lambda: self._offsets(OffsetSpec.LATEST))
 
     def reader(self) -> KafkaReader:
         return KafkaReader(self._settings)
@@ -85,13 +88,13 @@ class KafkaLog:
             raise for_code(topic["error_code"])()
         return topic
 
-    def _committed_ends(self) -> Offsets:
-        latest = {
-            TopicPartition(self._topic, partition["partition_index"]): OffsetSpec.LATEST
+    def _offsets(self, which: Any) -> Offsets:
+        wanted = {
+            TopicPartition(self._topic, partition["partition_index"]): which
             for partition in self._describe()["partitions"]
         }
         found = self._admin.list_partition_offsets(
-            latest, IsolationLevel.READ_COMMITTED, timeout_ms=self._patience * 1000
+            wanted, IsolationLevel.READ_COMMITTED, timeout_ms=self._patience * 1000
         )
         return {where.partition: end.offset for where, end in found.items()}
 

@@ -5,6 +5,7 @@ import threading
 import time
 import uuid
 from collections.abc import Mapping, Sequence
+from hashlib import blake2b
 from pathlib import Path
 
 from tagrec.database import Database
@@ -37,12 +38,31 @@ class SqliteLog:
             return {}
         with self._writing.transaction() as db:
             start, now_ms = _end(db), time.time_ns() // 1_000_000
-            rows = ((offset, now_ms, key, value) for offset, (key, value) in enumerate(messages, start))
+            rows = (
+                (offset, now_ms, _hashed(key), value) for offset, (key, value) in enumerate(messages, start)
+            )
             db.executemany("INSERT INTO records VALUES (?, ?, ?, ?)", rows)
             db.execute("UPDATE log SET next_offset = ?", (start + len(messages),))
         with self._appended:
             self._appended.notify_all()
         return {PARTITION: start + len(messages)}
+
+    def erase(self, markers: Mapping[int, bytes]) -> None:
+        with self._writing.transaction() as db:
+            first, last = min(markers), max(markers)
+            keys = "SELECT key FROM records WHERE offset BETWEEN :first AND :last"
+            db.execute(
+                f"DELETE FROM records WHERE offset < :first AND key IN ({keys})",
+                {"first": first, "last": last},
+            )
+            db.executemany(
+                "UPDATE records SET value = ? WHERE offset = ?",
+                [(marker, at) for at, marker in markers.items()],
+            )
+        self._writing.scrub()
+
+    def starts(self) -> Offsets:
+        return {PARTITION: 0}
 
     def ends(self) -> Offsets:
         with self._reading.use() as db:
@@ -113,6 +133,10 @@ class SqliteReader:
                 if end != start or remaining <= 0:
                     return end
                 self._appended.wait(min(remaining, POLL_SECONDS))
+
+
+def _hashed(key: bytes) -> bytes:
+    return blake2b(key, digest_size=8).digest()
 
 
 def _connect(path: Path) -> Database:

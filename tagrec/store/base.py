@@ -4,9 +4,10 @@ import secrets
 from typing import Protocol
 
 from tagrec.engine.cells import Source, Version, Writes
-from tagrec.errors import IncompatibleError
+from tagrec.errors import IncompatibleError, UnavailableError
 
 FORMAT = b"1"
+CLEARING = b"clearing"
 
 
 class Store(Source, Protocol):
@@ -14,6 +15,12 @@ class Store(Source, Protocol):
 
     def commit(self, expected: Version, writes: Writes) -> Version:
         """Write all and return the new version or, if the store is not at `expected`, nothing and None."""
+
+    def scrub(self) -> None:
+        """Remove from tagrec's own files all traces of what has been deleted or overwritten."""
+
+    def clear(self) -> None:
+        """Delete every cell, whatever the format. Nobody sees the store half cleared."""
 
     def close(self) -> None: ...
 
@@ -24,9 +31,13 @@ def new_version() -> bytes:
 
 
 def known_format(version: Version) -> Version:
+    if version == CLEARING:
+        raise UnavailableError(
+            "the store is being cleared; if that was cut short, run `tagrec rebuild` again"
+        )
     if version is not None and (found := version.partition(b":")[0]) != FORMAT:
         raise IncompatibleError(
             f"the store has format {found.decode(errors='replace')[:20]!r}, and this tagrec reads format "
-            f"{FORMAT.decode()}: upgrade tagrec, or remove the store so that it is built again from the log"
+            f"{FORMAT.decode()}: upgrade tagrec, or run `tagrec rebuild` to make it again from the log"
         )
     return version

@@ -3,13 +3,14 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from itertools import islice
 from typing import Any
 
 import redis
 
 from tagrec.engine.cells import Address, Reading, Version, Writes
 from tagrec.errors import InvalidError, UnavailableError
-from tagrec.store.base import known_format, new_version
+from tagrec.store.base import CLEARING, known_format, new_version
 
 CONNECT_SECONDS, REPLY_SECONDS = 2, 10
 
@@ -24,7 +25,8 @@ class RedisStore:
         except ValueError:
             raise InvalidError("TAGREC_REDIS must be an address such as redis://localhost:6379/0") from None
         self._name, self._version_key = name, f"{name}:version"
-        self.read([])
+        with self._reaching():
+            self._redis.ping()
 
     def read(self, addresses: Sequence[Address]) -> Reading:
         if not addresses:
@@ -73,6 +75,17 @@ class RedisStore:
                 # Also raised when the connection breaks. Had the commit landed, its offsets conflict next.
                 return None
         return version
+
+    def scrub(self) -> None:
+        """Redis's files are its own. They drop old values when it next rewrites them."""
+
+    def clear(self) -> None:
+        with self._reaching():
+            self._redis.set(self._version_key, CLEARING)
+            keys = self._redis.scan_iter(f"{self._name}:*", count=1000, _type="hash")
+            while some := list(islice(keys, 1000)):
+                self._redis.unlink(*some)
+            self._redis.delete(self._version_key)
 
     def close(self) -> None:
         self._redis.close()

@@ -26,7 +26,6 @@ class SqliteStore:
         with self._writing.use() as db:
             db.execute(CREATE)
         self._reading = Database(path, "the store", synchronous="NORMAL")  # never waits for the writer
-        self.read([])
 
     def read(self, addresses: Sequence[Address]) -> Reading:
         with self._reading.transaction("DEFERRED") if addresses else self._reading.use() as db:
@@ -50,6 +49,13 @@ class SqliteStore:
             db.executemany(PUT, [(*at, value) for at, value in cells.items() if value is not None])
             db.executemany(DELETE, [at for at, value in cells.items() if value is None])
         return version
+
+    def scrub(self) -> None:
+        self._writing.scrub()
+
+    def clear(self) -> None:
+        with self._writing.transaction() as db:
+            db.execute("DELETE FROM cells")
 
     def close(self) -> None:
         self._reading.close()

@@ -1,0 +1,64 @@
+"""Commands that send one event."""
+
+from typing import Annotated
+
+from typer import Argument, Context
+
+from tagrec.cli.options import ApiKey, Kafka, Name, Url, settings_of
+from tagrec.cli.terminal import tell
+
+
+def delete(
+    context: Context,
+    user: str,
+    resource: str,
+    url: Url = None,
+    kafka: Kafka = None,
+    name: Name = None,
+    api_key: ApiKey = None,
+) -> None:
+    """Remove USER's tags, title and text from RESOURCE."""
+    _send(context, {"type": "delete", "user": user, "resource": resource})
+
+
+def rename(
+    context: Context,
+    user: str,
+    old: Annotated[str, Argument(metavar="FROM")],
+    new: Annotated[str, Argument(metavar="TO")],
+    url: Url = None,
+    kafka: Kafka = None,
+    name: Name = None,
+    api_key: ApiKey = None,
+) -> None:
+    """Rename a tag on all of USER's posts. Onto a tag that they have, it merges."""
+    _send(context, {"type": "rename", "user": user, "from": old, "to": new})
+
+
+def forget(
+    context: Context,
+    user: str,
+    url: Url = None,
+    kafka: Kafka = None,
+    name: Name = None,
+    api_key: ApiKey = None,
+) -> None:
+    """Erase USER and all their posts, for good."""
+    _send(context, {"type": "forget", "user": user})
+
+
+def _send(context: Context, fields: dict[str, str]) -> None:
+    from tagrec.client import Client
+    from tagrec.events import encode_event, event_from
+
+    settings, event = settings_of(context), event_from(fields)
+    if settings.kafka and not settings.url:
+        from tagrec.cli.publishing import destination, send_all
+
+        with destination(settings) as send:
+            send_all([event], send)
+        tell("Sent to Kafka. It takes effect when a consumer reads it.")
+        return
+    with Client(settings.url, settings.api_key.get_secret_value() if settings.api_key else None) as client:
+        client.publish([encode_event(event)], wait=True)
+    tell("Done.")

@@ -1,0 +1,73 @@
+"""Commands that work on the store itself: in the data folder, or on Redis."""
+
+import sys
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Context, Option
+
+from tagrec.cli import options
+from tagrec.cli.options import settings_of
+from tagrec.cli.terminal import tell, tracked
+from tagrec.errors import InvalidError
+
+if TYPE_CHECKING:
+    from tagrec.engine.state import State
+    from tagrec.settings import Settings
+
+
+def export(
+    context: Context,
+    user: Annotated[str | None, Option(help="Only this user's posts.")] = None,
+    data: options.Data = None,
+    name: options.Name = None,
+    redis: options.Redis = None,
+) -> None:
+    """Write all current posts, private ones too, as event lines, oldest first."""
+    from tagrec.export import export
+
+    written = 0
+    with stored_state(settings_of(context)) as state:
+        for line in tracked("Exporting", export(state, user), None):
+            sys.stdout.buffer.write(line + b"\n")
+            written += 1
+    tell(f"Exported {written:,} posts.")
+
+
+def rebuild(
+    context: Context,
+    data: options.Data = None,
+    models: options.Models = None,
+    window: options.Window = None,
+    name: options.Name = None,
+    kafka: options.Kafka = None,
+    redis: options.Redis = None,
+) -> None:
+    """Empty the store and build it again from the log."""
+    from tagrec.cli.running import run_rebuild
+
+    settings = settings_of(context)
+    if not settings.kafka:
+        _require(settings, "log.sqlite")
+    run_rebuild(settings)
+
+
+@contextmanager
+def stored_state(settings: "Settings") -> Iterator["State"]:
+    """The state without the log, which may be down or gone."""
+    from tagrec.engine.state import State
+    from tagrec.store import open_store
+
+    if not settings.redis:
+        _require(settings, "store.sqlite")
+    with closing(open_store(settings)) as store:
+        store.read([])  # refuses an unknown format
+        yield State(settings, store)
+
+
+def _require(settings: "Settings", file: str) -> None:
+    if not settings.data.is_dir() or not settings.data_file(file).exists():
+        raise InvalidError(
+            f"{settings.data} holds no {settings.name}.{file}: give --data, or set TAGREC_REDIS"
+        )

@@ -103,7 +103,7 @@ class Consumer:
 
         The batch is cut before any later `forget`, because only records that the store has may be erased.
         """
-        markers = {}
+        markers: dict[int, bytes] = {}
         for index, (record, event) in enumerate(decoded):
             if not isinstance(event, Forget):
                 continue

@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from tagrec.cli import asking, editing, evaluating, maintaining, publishing, serving, watching
+from tagrec.cli import asking, converting, editing, evaluating, maintaining, publishing, serving, watching
 from tagrec.cli.terminal import tell
 from tagrec.errors import TagrecError
 
@@ -29,6 +29,7 @@ for command in (
     maintaining.export,
     maintaining.rebuild,
     evaluating.evaluate,
+    converting.convert,
 ):
     app.command()(command)
 

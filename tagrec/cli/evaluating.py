@@ -3,13 +3,16 @@
 from contextlib import ExitStack
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Context, Option
 
-from tagrec.cli.options import Json, Models, Window, settings_of
-from tagrec.cli.terminal import print_table, tell, tracked
+from tagrec.cli.options import Json, Models, Window, reads_files, settings_of
+from tagrec.cli.terminal import print_table, tracked
 from tagrec.errors import InvalidError
+
+if TYPE_CHECKING:
+    from tagrec.readers import Options
 
 MEASURES = {"f1_plus": "F1+", "f1_at_5": "F1@5", "auc": "AUC", "ap": "AP", "ndcg": "NDCG"}
 LAST_POST_MEASURES = MEASURES | {"precision_of_5": "P@5", "recall_at_5": "R@5", "f1_of_means_at_5": "F1(P,R)"}
@@ -20,8 +23,10 @@ class Protocol(StrEnum):
     LAST_POST = "last-post"
 
 
+@reads_files
 def evaluate(
     context: Context,
+    reading: "Options",
     file: Path,
     models: Models = None,
     window: Window = None,
@@ -36,11 +41,11 @@ def evaluate(
     """Score the models on the posts of FILE, in memory."""
     import msgspec
 
+    from tagrec.cli.importing import events_of
     from tagrec.last_post import last_post
-    from tagrec.readers import read_events
     from tagrec.replay import replay
 
-    settings, events = settings_of(context), read_events(file, report=tell)
+    settings, events = settings_of(context), events_of([file], reading)
     if predictions and predictions.exists() and file.exists() and predictions.samefile(file):
         raise InvalidError("--predictions would overwrite the file that is being read")
     with ExitStack() as files:

@@ -9,12 +9,12 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Context, Option
 
-from tagrec.cli.options import ApiKey, Kafka, Name, Url, settings_of
-from tagrec.cli.terminal import tell, tracked
+from tagrec.cli.options import ApiKey, Kafka, Name, Url, reads_files, settings_of
 
 if TYPE_CHECKING:
     from tagrec.events import Event
     from tagrec.log.base import Message
+    from tagrec.readers import Options
     from tagrec.settings import Settings
 
 Send = Callable[[list["Message"]], object]
@@ -23,8 +23,10 @@ BATCH_EVENTS = 1000
 PACED_BATCHES_A_SECOND = 10
 
 
+@reads_files
 def publish(
     context: Context,
+    reading: "Options",
     files: list[Path],
     url: Url = None,
     rate: Annotated[float | None, Option(min=0.001, help="At most this many events a second.")] = None,
@@ -33,12 +35,11 @@ def publish(
     api_key: ApiKey = None,
 ) -> None:
     """Send the posts of FILES, oldest first, to the API or straight to Kafka. - is standard input."""
-    from tagrec.readers import read_events
+    from tagrec.cli.importing import publish_files
 
-    with destination(settings_of(context)) as send:
-        events = read_events(*files, report=tell)
-        sent = send_all(tracked("Publishing", events, len(events)), send, rate)
-    tell(f"Published {sent:,} events.")
+    settings = settings_of(context)
+    with destination(settings) as send:
+        publish_files(files, reading, send, url=url, rate=rate)
 
 
 @contextmanager
@@ -61,7 +62,10 @@ def send_all(events: Iterable["Event"], send: Send, rate: float | None = None) -
     from tagrec.events import encode_event
     from tagrec.log.base import Message
 
-    messages = (Message(event.user.encode(), encode_event(event)) for event in events)
+    return send_messages((Message(event.user.encode(), encode_event(event)) for event in events), send, rate)
+
+
+def send_messages(messages: Iterator["Message"], send: Send, rate: float | None = None) -> int:
     size = min(BATCH_EVENTS, max(1, int(rate / PACED_BATCHES_A_SECOND))) if rate else BATCH_EVENTS
     sent, start = 0, time.monotonic()
     while batch := list(islice(messages, size)):

@@ -1,6 +1,5 @@
 """Composes the API, the consumer and a source of posts into each long-running command."""
 
-import hashlib
 import socket
 import threading
 import time
@@ -14,14 +13,15 @@ from filelock import FileLock, Timeout
 
 from tagrec.api import create_app, create_health_app
 from tagrec.api.guard import is_loopback
+from tagrec.cli.importing import import_files
 from tagrec.cli.process import Process, address, listen
 from tagrec.cli.publishing import send_all
-from tagrec.cli.terminal import progress, tell, tracked
+from tagrec.cli.terminal import progress, tell
 from tagrec.consumer import Consumer
 from tagrec.errors import InvalidError, UnavailableError
 from tagrec.events import event_from
 from tagrec.generator import generate_posts
-from tagrec.readers import read_events
+from tagrec.readers import Options
 from tagrec.replay import replay
 from tagrec.service import Service
 from tagrec.settings import Settings
@@ -30,9 +30,9 @@ DEMO_HEAD_START = 300
 WARM_UP_POSTS = 60
 
 
-def run_serve(settings: Settings, files: Sequence[Path]) -> None:
+def run_serve(settings: Settings, files: Sequence[Path], reading: Options) -> None:
     with _listen_safely(settings) as listener, _sole_use(settings), Service(settings) as service:
-        _import(service, files)
+        import_files(service, files, reading, address(listener))
         with _serving(service, listener) as process:
             process.start(partial(_show_catching_up, service))
 
@@ -127,31 +127,6 @@ def _warm_up(settings: Settings) -> None:
         replay(settings, map(event_from, generate_posts(WARM_UP_POSTS, users=3)))
     finally:
         notice.cancel()
-
-
-def _import(service: Service, files: Sequence[Path]) -> None:
-    """Publish those of the files that this log has not had yet."""
-    if not files:
-        return
-    record = service.settings.data_file("imported")
-    known = set(record.read_text().splitlines()) if record.exists() else set()
-    marks = {file: _mark(service, file) for file in files}
-    fresh = [file for file, mark in marks.items() if mark not in known]
-    for file in marks.keys() - fresh:
-        tell(f"Skipping {file}: it was imported before.")
-    if fresh:
-        events = read_events(*fresh, report=tell)
-        sent = send_all(tracked("Publishing", events, len(events)), service.log.append)
-        with record.open("a") as lines:
-            lines.writelines(f"{marks[file]}\n" for file in fresh if marks[file])
-        tell(f"Published {sent:,} events.")
-
-
-def _mark(service: Service, file: Path) -> str | None:
-    if not file.is_file():  # a pipe can be read only once
-        return None
-    with file.open("rb") as content:
-        return f"{service.log.identity()} {hashlib.file_digest(content, 'sha256').hexdigest()}"
 
 
 def _show_catching_up(service: Service, stop: threading.Event) -> None:

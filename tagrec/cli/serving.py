@@ -11,6 +11,7 @@ from tagrec.cli.options import settings_of
 from tagrec.errors import InvalidError
 
 if TYPE_CHECKING:
+    from tagrec.readers import Options
     from tagrec.settings import Settings
 
 
@@ -30,8 +31,10 @@ def demo(
         run_demo(settings, rate)
 
 
+@options.reads_files
 def serve(
     context: Context,
+    reading: "Options",
     files: Annotated[list[Path] | None, Argument(help="Files to publish first.")] = None,
     data: options.Data = None,
     host: options.Host = None,
@@ -48,7 +51,7 @@ def serve(
     """Run the API and the consumer in one process."""
     from tagrec.cli.running import run_serve
 
-    run_serve(settings_of(context), files or [])
+    run_serve(settings_of(context), files or [], reading)
 
 
 def api(

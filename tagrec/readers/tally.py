@@ -1,0 +1,60 @@
+"""What a reading found, for its closing message."""
+
+import shlex
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from tagrec.events import Event, Post
+
+SHOWN_CHARACTERS = 80
+
+
+@dataclass
+class Tally:
+    events: int = 0
+    posts: int = 0
+    untagged: int = 0
+    private: int = 0
+    bad: int = 0
+    only_in_folders: int = 0
+    garbled: int = 0
+    first_garbled: str = ""
+    notes: list[str] = field(default_factory=list)
+    example: Post | None = None
+
+    def count(self, event: Event) -> None:
+        self.events += 1
+        if isinstance(event, Post):
+            self.posts += 1
+            self.untagged += not event.tags
+            self.private += bool(event.private)
+            if not self.example or (event.tags and not event.private):
+                self.example = event
+
+    def summary(self) -> Iterator[str]:
+        yield from self.notes
+        edits = f", {_some(self.events - self.posts, 'other event')}" if self.events > self.posts else ""
+        yield (
+            f"Read {_some(self.posts, 'post')} ({self.untagged:,} untagged, {self.private:,} private)"
+            f"{edits} and {_some(self.bad, 'bad row')}."
+        )
+        if self.garbled:
+            yield (
+                f"Unreadable characters stand as \ufffd in {_some(self.garbled, 'event')}, first in"
+                f" {self.first_garbled}. If the file is intact, give --encoding."
+            )
+        if self.only_in_folders:
+            yield f"--folders would tag {_some(self.only_in_folders, 'untagged post')} with folder names."
+
+    def command(self, url: str | None = None) -> str | None:
+        """A `suggest` to paste into a shell. Messages end up in logs, so it shows no private title."""
+        if not (post := self.example):
+            return None
+        words = ["tagrec", "suggest", *(["--url", url] if url else [])]
+        if post.title and post.title.isprintable() and not post.private:
+            words += ["--title", post.title[:SHOWN_CHARACTERS]]
+        return shlex.join([*words, *(["--"] if post.user.startswith("-") else []), post.user])
+
+
+def _some(count: int, thing: str) -> str:
+    return f"{count:,} {thing}{'' if count == 1 else 's'}"

@@ -249,7 +249,7 @@ def test_stack_exchange_questions_keep_their_askers_apart():
         ('[{"href": "a"}, ' + "[" * 1000, "nested more than"),
         (bookmarks("<DL>" * 1000), "nested more than"),
         ('<posts><post href="a"/>\n<post href="secret', "not valid XML.*line 2"),
-        ('[{"href": "a"}, {"href": "secret" 1', "not valid JSON after"),
+        ('[{"href": "a"}, {"href": "secret" 1', "not valid JSON near item"),
     ],
     ids=["entities", "deep XML", "deep JSON", "deep HTML", "cut XML", "cut JSON"],
 )

@@ -101,7 +101,7 @@ def _items(source: Source) -> Iterator[tuple[str, Any]]:
         cause = (message.decode(errors="replace") if isinstance(message, bytes) else str(error)).splitlines()[
             0
         ]
-        raise InvalidError(f"{source.name}: not valid JSON after {count:,} items: {cause}") from None
+        raise InvalidError(f"{source.name}: not valid JSON near item {count + 1:,}: {cause}") from None
 
 
 def _read_bookmarks(kind: type[Pin | DeliciousBookmark | LinkdingBookmark], source: Source) -> Rows:

@@ -2,36 +2,26 @@
 
 import csv
 import io
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tagrec.errors import InvalidError
-from tagrec.readers import research, tables
 from tagrec.readers.format import BadRow, Options, Row
-
-
-class File:
-    def __init__(self, content, others=None, columns=None, name="sample"):
-        self.content = content.encode() if isinstance(content, str) else content
-        self.others, self.name, self.options = others or {}, name, Options(columns=columns or {})
-        self.head = self.content[:65536].decode(errors="replace")
-
-    def binary(self):
-        return io.BytesIO(self.content)
-
-    def text(self):
-        return io.TextIOWrapper(self.binary(), "utf-8", newline="")
-
-    def beside(self, name):
-        return File(self.others[name], name=name) if name in self.others else None
+from tagrec.readers.recognition import format_of
+from tagrec.readers.source import opened
 
 
 def read(content, others=None, **columns):
-    source = File(content, others, columns)
-    found = next(format for format in (*research.FORMATS, *tables.FORMATS) if format.recognises(source))
-    return list(found.read(source))
+    with TemporaryDirectory() as folder:
+        for name, data in {"sample": content, **(others or {})}.items():
+            Path(folder, name).write_bytes(data.encode() if isinstance(data, str) else data)
+        with opened(Path(folder, "sample"), Options(columns=columns)) as members:
+            source = members["sample"]()
+            return list(format_of(source).read(source))
 
 
 def brief(rows):
@@ -99,6 +89,8 @@ def test_chosen_columns_override_usual_names():
         ("shared", "", True),
         ("public", "true", False),
         ("visibility", "Private", True),
+        ("status", "Private", True),
+        ("status", "unread", None),
         ("private,shared", "no,no", True),
     ],
 )
@@ -186,6 +178,11 @@ def test_hetrec_with_dates(kind, prefix, resource):
     assert row == Row("line 2", resource, ["a"], "8", "2010-11-08T23:29:22+00:00", "T", partial=True)
 
 
+def test_hetrec_saved_by_a_spreadsheet():
+    content = '"Tag Id";"Artist Id";"User Id"\n"1";"5";"2"\n'
+    assert brief(read(content, {"tags.dat": "tagID\ttagValue\n1\ta\n"})) == [("5", "a")]
+
+
 @pytest.mark.parametrize("mark", ["::", ";"])
 def test_movielens_dat(mark):
     tags, movies = "1::7::a:: b::12\n1::7\n", "7::T:: U::Drama\n"
@@ -197,6 +194,16 @@ def test_movielens_dat(mark):
 def test_tagrec():
     rows = read('"0";"28";"828441691";"c%25252b%25252b,a%2cb,100%";""\n"0";"2\n')
     assert brief(rows) == [("28", "c++", "a,b", "100%"), "line 2"]
+
+
+@pytest.mark.parametrize("content", ['My set\n\n"1";"7";"12";"a";""', "My set\n\n1;7;a;12"])
+def test_a_line_above_a_research_set_is_reported(content):
+    assert brief(read(content)) == ["line 1", ("7", "a")]
+
+
+def test_a_table_is_not_taken_for_a_research_set():
+    with pytest.raises(InvalidError, match="--column resource="):
+        read('"wer";"was";"wann";"wie";"geheim"\n"1";"7";"12";"a";"ja"')
 
 
 TAS = "".join(f"3\ta\\\\\t{content}\t2008-01-02 03:04:05\n" for content in ("10\t1", "11\t2", "12\t1"))

@@ -18,6 +18,7 @@ NAMES = {
     "private": "private isprivate hidden secret confidential",
     "shared": "shared isshared public ispublic",
     "visibility": "visibility privacy access",
+    "status": "status",  # mostly "unread" or "archive", but "private" counts
 }
 _PRIVACY = ("private", "shared", "visibility")
 _REPEATABLE = ("text", *_PRIVACY)
@@ -76,6 +77,7 @@ def check(file: str, headers: Sequence[str], chosen: Mapping[str, str]) -> None:
         field = "tags" if "resource" in columns else "resource"
         raise InvalidError(
             f"{file} has no column for the {field}. {listing}. Name it with --column {field}=HEADER"
+            " (a table needs a header row)"
         )
     for field, (first, *_) in columns.items():
         if field not in (*_REPEATABLE, "ignore", "tags") and names.count(names[first]) > 1:

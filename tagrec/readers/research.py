@@ -4,27 +4,41 @@ import logging
 import re
 from collections.abc import Callable, Iterator
 from datetime import UTC, datetime, timedelta
-from io import TextIOWrapper
-from typing import NamedTuple, TextIO
+from typing import NamedTuple
 from urllib.parse import unquote
 
 from tagrec.errors import InvalidError
 from tagrec.readers.delimited import Record, sized
 from tagrec.readers.format import BadRow, Format, Row, Rows, Source
+from tagrec.readers.headers import plain, suffice
+from tagrec.readers.tables import Header, body, find_header
 
 logger = logging.getLogger(__name__)
 
+_LINES_TRIED = 10
+_HEADER_WITHIN = 1000  # characters
+_SEMICOLON_HEADER = re.compile(r'(["\s]*[^\W\d][^;]*;){3}')  # three cells that start with a letter
 
-def _lines(text: TextIO) -> Iterator[tuple[str, str]]:
-    with text:
+
+def _lines(source: Source) -> Iterator[tuple[str, str]]:
+    with source.text() as text:
         for number, line in enumerate(text, 1):
             if line.strip():
                 yield f"line {number}", line.rstrip("\r\n")
 
 
-def _starts_like(line: re.Pattern[str]) -> Callable[[Source], bool]:
-    """By any of the first lines, as the very first may be damaged."""
-    return lambda source: any(map(line.fullmatch, source.head.strip().splitlines()[:5]))
+def _starts_like(row: re.Pattern[str]) -> Callable[[Source], bool]:
+    """By any of the first lines, unless a header comes first: a table may have rows of the same shape."""
+
+    def recognises(source: Source) -> bool:
+        for line in source.head.lstrip().splitlines()[:_LINES_TRIED]:
+            if row.fullmatch(line):
+                return True
+            if _SEMICOLON_HEADER.match(line):
+                break
+        return False
+
+    return recognises
 
 
 def _needed(source: Source, name: str, holding: str) -> Source:
@@ -39,15 +53,12 @@ def _for_titles(source: Source, name: str) -> Source | None:
     return table
 
 
-_HETREC_HEADER = re.compile(r"userID\t(artistID|bookmarkID|movieID)\ttagID(\t.*)?", re.IGNORECASE)
 _HETREC_TABLES = {"artistid": "artists.dat", "bookmarkid": "bookmarks.dat", "movieid": "movies.dat"}
 _DATE_PARTS = ("year", "month", "day", "hour", "minute", "second")
 
 
 def _hetrec_table(table: Source) -> Iterator[dict[str, str]]:
-    # Only Last.fm's artists are published as UTF-8.
-    text = table.text() if "artists" in table.name[-20:] else TextIOWrapper(table.binary(), "latin-1")
-    rows = (line.split("\t") for _, line in _lines(text))
+    rows = (line.split("\t") for _, line in _lines(table))
     names = next(rows, [])
     return (dict(zip(names, cells, strict=False)) for cells in rows)
 
@@ -62,22 +73,29 @@ def _hetrec_time(row: dict[str, str]) -> str | None:
     return datetime(year, month, day, hour, minute, second, tzinfo=UTC).isoformat()
 
 
+def _hetrec_header(source: Source) -> Header | None:
+    """A table that has the tags' names as well as their ids is read as any other."""
+    header = find_header(source) if "tagid" in plain(source.head[:_HEADER_WITHIN]) else None
+    if header and header.has("userid", "tagid") and not suffice(header.columns):
+        return header if any(map(header.has, _HETREC_TABLES)) else None
+    return None
+
+
 def _read_hetrec(source: Source) -> Rows:
-    lines = _lines(source.text())
-    header = next(filter(None, (_HETREC_HEADER.fullmatch(line) for _, line in lines)), None)
-    if header is None:
+    if not (header := _hetrec_header(source)):
         raise InvalidError(f"{source.name} lacks the header of HetRec's user_tagged*.dat files")
-    names = [name.strip().removeprefix("date_") for name in header[0].lower().split("\t")]
-    kind = header[1].lower()
+    names = [plain(cell).removeprefix("date") for cell in header.cells]
+    kind = next(filter(header.has, _HETREC_TABLES))
     tag_rows = _hetrec_table(_needed(source, "tags.dat", "the tags' names"))
     tags = {row.get("tagID", row.get("id")): row.get("tagValue", row.get("value")) for row in tag_rows}
     table = _for_titles(source, _HETREC_TABLES[kind])
     resources = {row.get("id"): row for row in _hetrec_table(table)} if table else {}
-    for place, line in lines:
-        if isinstance(record := sized(place, line.split("\t"), len(names)), BadRow):
+    for record in body(source, header):
+        if isinstance(record, BadRow):
             yield record
             continue
-        row = dict(zip(names, map(str.strip, record[1]), strict=True))
+        place, cells = record
+        row = dict(zip(names, cells, strict=True))
         if not (tag := tags.get(row["tagid"])):
             yield BadRow(place, f"tags.dat has no tag {row['tagid']!r}")
             continue
@@ -95,17 +113,11 @@ _MOVIELENS_TAG = re.compile(r"(?P<user>\d+)(::|;)(?P<movie>\d+)\2(?P<tag>.*)\2(?
 _MOVIELENS_MOVIE = re.compile(r"(?P<movie>\d+)(::|;)(?P<title>.*)\2.*")
 
 
-def _recognises_movielens(source: Source) -> bool:
-    """MovieLens's tags.csv with semicolons has the same rows, under a header."""
-    first = source.head.lstrip()[:100]
-    return _starts_like(_MOVIELENS_TAG)(source) and (first[:1].isdigit() or "::" in source.head[:500])
-
-
 def _read_movielens(source: Source) -> Rows:
     table = _for_titles(source, "movies.dat")
-    movies = (_MOVIELENS_MOVIE.fullmatch(line) for _, line in _lines(table.text())) if table else ()
+    movies = (_MOVIELENS_MOVIE.fullmatch(line) for _, line in _lines(table)) if table else ()
     titles = {movie["movie"]: movie["title"] for movie in movies if movie}
-    for place, line in _lines(source.text()):
+    for place, line in _lines(source):
         if row := _MOVIELENS_TAG.fullmatch(line):
             movie = row["movie"]
             yield Row(place, movie, [row["tag"]], row["user"], row["time"], titles.get(movie), partial=True)
@@ -117,13 +129,8 @@ _TAGREC_POST = re.compile(r'"(?P<user>[^"]+)";"(?P<resource>[^"]+)";"(?P<time>\d
 _ENCODED_AGAIN = re.compile(r"%(?:25)+(?=[0-9a-fA-F]{2})")  # tags are URL-encoded many times over
 
 
-def _recognises_tagrec(source: Source) -> bool:
-    """A quoted table with semicolons may have the same rows, under a header."""
-    return _TAGREC_POST.fullmatch(source.head.lstrip().partition("\n")[0]) is not None
-
-
 def _read_tagrec(source: Source) -> Rows:
-    for place, line in _lines(source.text()):
+    for place, line in _lines(source):
         if row := _TAGREC_POST.fullmatch(line):
             tags = [unquote(_ENCODED_AGAIN.sub("%", tag)) for tag in row["tags"].split(",")]
             yield Row(place, row["resource"], tags, row["user"], row["time"], partial=True)
@@ -140,7 +147,7 @@ class _ContentTable(NamedTuple):
     title: int
 
 
-_TAS = re.compile(r"\d+\t[^\t]*\t\d+\t[12]\t\d{4}-\d\d-\d\d \d\d:\d\d:\d\d")
+_TAS = re.compile(r"\d+\t[^\t]*\t\d+\t[12]\t\d{4}-\d\d-\d\d \d\d:\d\d:\d\d\s*")
 _TAS_WIDTH = 5
 _CONTENT_TABLES = {
     "1": _ContentTable("bookmark", width=6, resource=1, title=3),  # url_hash, description
@@ -194,14 +201,14 @@ def _read_bibsonomy(source: Source) -> Rows:
             contents[kind] = _contents(source, table)
         if found := contents[kind].get(content):
             resource, title = found
-            yield Row(place, resource, [tag], user, time, title or None, partial=True)
+            yield Row(place, resource, [tag], user, time.strip(), title or None, partial=True)
         else:
             yield BadRow(place, f"{table.name} has no row of {table.width} cells for content id {content!r}")
 
 
 FORMATS: tuple[Format, ...] = (
-    Format("hetrec", _starts_like(_HETREC_HEADER), _read_hetrec),
-    Format("movielens", _recognises_movielens, _read_movielens),
-    Format("tagrec", _recognises_tagrec, _read_tagrec),
+    Format("hetrec", lambda source: _hetrec_header(source) is not None, _read_hetrec),
+    Format("movielens", _starts_like(_MOVIELENS_TAG), _read_movielens),
+    Format("tagrec", _starts_like(_TAGREC_POST), _read_tagrec),
     Format("bibsonomy", _starts_like(_TAS), _read_bibsonomy),
 )

@@ -27,7 +27,7 @@ _IS_PRIVATE: dict[str, dict[str, bool | None]] = {
 }
 
 
-class _Header(NamedTuple):
+class Header(NamedTuple):
     line: int
     delimiter: str
     cells: list[str]
@@ -37,7 +37,7 @@ class _Header(NamedTuple):
         return {headers.plain(cell) for cell in self.cells}.issuperset(names)
 
 
-def _find_header(source: Source) -> _Header | None:
+def find_header(source: Source) -> Header | None:
     """The first line that names enough columns, or else the likeliest one."""
     candidates, delimiters = [], ",;\t|"
     for number, line in enumerate(re.split(r"\r\n|\r|\n", source.head)[:MAX_LINES_ABOVE_HEADER], 1):
@@ -46,7 +46,7 @@ def _find_header(source: Source) -> _Header | None:
             continue
         for delimiter in delimiters:
             cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
-            header = _Header(number, delimiter, cells, headers.match(cells, source.options.columns))
+            header = Header(number, delimiter, cells, headers.match(cells, source.options.columns))
             if headers.suffice(header.columns):
                 return header
             if sum(map(bool, cells)) > 1:
@@ -54,7 +54,7 @@ def _find_header(source: Source) -> _Header | None:
     return max(candidates, key=lambda header: (len(header.columns), len(header.cells)), default=None)
 
 
-def _body(source: Source, header: _Header) -> Iterator[Record | BadRow]:
+def body(source: Source, header: Header) -> Iterator[Record | BadRow]:
     repeated = [cell.strip() for cell in header.cells]  # where exports were joined end to end
     with source.text() as text:
         for record in records(islice(enumerate(text, 1), header.line, None), header.delimiter, len(repeated)):
@@ -62,34 +62,36 @@ def _body(source: Source, header: _Header) -> Iterator[Record | BadRow]:
                 yield record
 
 
-def _tag_separator(source: Source, header: _Header) -> str:
+def _tag_separator(source: Source, header: Header) -> str:
     """One for the whole file, so that a tag may hold the others."""
     if header.has("timeadded", "status"):  # Pocket
         return "|"
     if header.has("excerpt", "folder") or "tags" not in header.columns:  # Raindrop
         return ","
     seen: Counter[str] = Counter()
-    for record in islice(_body(source, header), SAMPLE_ROWS):
+    for record in islice(body(source, header), SAMPLE_ROWS):
         if not isinstance(record, BadRow):
             _, cells = record
             seen.update(mark for at in header.columns["tags"] for mark in TAG_SEPARATORS if mark in cells[at])
     return max(TAG_SEPARATORS, key=lambda mark: seen[mark])
 
 
-def _movie_titles(source: Source, header: _Header) -> dict[str, str]:
+def _movie_titles(source: Source, header: Header) -> dict[str, str]:
     movies = source.beside("movies.csv") if header.has("movieid") else None
-    found = _find_header(movies) if movies else None
+    found = find_header(movies) if movies else None
     if not movies or not found or not found.has("movieid", "title"):
         return {}
     columns = headers.match(found.cells, {"resource": "movieid"})
     movie, title = columns["resource"][0], columns["title"][0]
-    rows = (record[1] for record in _body(movies, found) if not isinstance(record, BadRow))
+    rows = (record[1] for record in body(movies, found) if not isinstance(record, BadRow))
     return {cells[movie]: cells[title] for cells in rows}
 
 
-def _privacy(header: _Header, cells: list[str]) -> bool | None:
+def _privacy(header: Header, cells: list[str]) -> bool | None:
     """Private if any column says so."""
-    marks = []
+    marks: list[bool | None] = [
+        True for at in header.columns.get("status", ()) if cells[at].casefold() == "private"
+    ]
     for field, meanings in _IS_PRIVATE.items():
         for at in header.columns.get(field, ()):
             if (cell := cells[at].casefold()) not in meanings:
@@ -104,7 +106,7 @@ def _split(cell: str, separator: str) -> list[str]:
     return [part.strip() for part in cell.split(separator) if part.strip()]
 
 
-def _row(record: Record, header: _Header, separator: str, titles: dict[str, str]) -> Row:
+def _row(record: Record, header: Header, separator: str, titles: dict[str, str]) -> Row:
     place, cells = record
     values = {field: [cells[at] for at in found if cells[at]] for field, found in header.columns.items()}
 
@@ -127,16 +129,16 @@ def _row(record: Record, header: _Header, separator: str, titles: dict[str, str]
 
 
 def _recognises(source: Source) -> bool:
-    return not re.match(r"\s*(<|\{|\[\s*[]{])", source.head) and _find_header(source) is not None
+    return not re.match(r"\s*(<|\{|\[\s*[]{])", source.head) and find_header(source) is not None
 
 
 def _read(source: Source) -> Rows:
-    header = _find_header(source)
+    header = find_header(source)
     if header is None:
         raise InvalidError(f"{source.name} has no header row, such as url,tags")
     headers.check(source.name, header.cells, source.options.columns)
     separator, titles = _tag_separator(source, header), _movie_titles(source, header)
-    for record in _body(source, header):
+    for record in body(source, header):
         try:
             yield record if isinstance(record, BadRow) else _row(record, header, separator, titles)
         except InvalidError as error:

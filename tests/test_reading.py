@@ -153,6 +153,7 @@ def test_an_archive_gives_all_numbered_parts(read):
     ("content", "options", "cause"),
     [
         (" \n", {}, "is empty"),
+        (lines(post()).encode("utf-16-le"), {}, "not text"),
         ("Dear diary", {}, "--format"),
         (lines(post()), {"format": "runes"}, "one of events"),
     ],

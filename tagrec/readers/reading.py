@@ -31,6 +31,7 @@ Report = Callable[[str], None]
 Found = tuple[int, int, int, Event, bytes]  # time, row number and count, which order it; the event; its JSON
 
 UNDATED = sys.maxsize  # last, as they will be dated now
+SURELY_WITHIN_LIMIT = limits.EVENT_BYTES // 2  # such a line need not be encoded again to be measured
 REPLACEMENT_CHARACTER = "\ufffd".encode()
 
 
@@ -41,10 +42,12 @@ class Reading:
         self.tally = Tally()
         self._paths, self._options, self._report = paths, options, report
         self._numbers = count()
+        self._wants_lines = True
 
     def events(self) -> list[Event]:
         """Sorted in memory."""
-        return [event for *_, event in sorted(found[:-1] for found in self._found())]
+        self._wants_lines = False
+        return [event for _, _, _, event in sorted(found[:-1] for found in self._found())]
 
     def lines(
         self, watch: Callable[[Iterator[Found]], Iterator[Found]] = iter
@@ -78,10 +81,11 @@ class Reading:
         )
         rows = iter(format.read(source))
         for row in rows:
-            if isinstance(row, Row) and row.partial:
+            if isinstance(row, EventRow):
+                if found := self._own(source, row):
+                    yield found
+            elif isinstance(row, Row) and row.partial:
                 yield from self._joined(source, chain([row], rows), clock)
-            elif isinstance(row, EventRow):
-                yield from self._own(source, row)
             elif part := self._part(source, row, clock):
                 yield from self._posts(source, part)
 
@@ -93,20 +97,23 @@ class Reading:
         for post in joined(filter(None, parts)):
             yield from self._posts(source, post)
 
-    def _own(self, source: Source, row: EventRow) -> Iterator[Found]:
+    def _own(self, source: Source, row: EventRow) -> Found | None:
+        line = row.event if isinstance(row.event, bytes) else b""
         try:
-            if isinstance(row.event, bytes) and len(row.event) > limits.EVENT_BYTES:
-                raise InvalidError(f"it has {len(row.event):,} bytes; the limit is 64 KiB")
-            fields = parse_json(row.event) if isinstance(row.event, bytes) else row.event
+            if len(line) > limits.EVENT_BYTES:
+                raise InvalidError(f"it has {len(line):,} bytes; the limit is 64 KiB")
+            fields = parse_json(line) if line else row.event
             if isinstance(fields, dict) and fields.get("type", "post") == "post":
                 fields.setdefault("user", self._options.user)
                 if self._options.private:
                     fields["private"] = True
-            found = self._accept(source, row.place, next(self._numbers), event_from(fields))
+            event = event_from(fields)
+            if self._wants_lines or not 0 < len(line) < SURELY_WITHIN_LIMIT:
+                line = encode_event(event)
         except InvalidError as error:
             self._refuse(source, row.place, str(error))
-        else:
-            yield found
+            return None
+        return self._accept(source, row.place, next(self._numbers), event, line)
 
     def _part(self, source: Source, row: Row | BadRow, clock: Clock) -> Part | None:
         """The row with the options applied, or None if it is bad."""
@@ -147,14 +154,14 @@ class Reading:
         try:
             for start in range(0, len(tags) or 1, limits.TAGS_PER_POST):
                 post = check(Post, fields | {"tags": tags[start : start + limits.TAGS_PER_POST]})
-                yield self._accept(source, part.place, part.number, post)
+                yield self._accept(source, part.place, part.number, post, encode_event(post))
         except InvalidError as error:
             self._refuse(source, part.place, str(error))
         else:
             self.tally.only_in_folders += part.has_folders and not tags
 
-    def _accept(self, source: Source, place: str, number: int, event: Event) -> Found:
-        line, tally = encode_event(event), self.tally
+    def _accept(self, source: Source, place: str, number: int, event: Event, line: bytes) -> Found:
+        tally = self.tally
         tally.count(event)
         if REPLACEMENT_CHARACTER in line:
             tally.garbled += 1

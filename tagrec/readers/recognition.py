@@ -11,6 +11,7 @@ from tagrec.readers.format import EventRow, Format, Row, Source
 # In the order in which they are asked. Each is imported only when its turn comes.
 MODULES = ("event_lines", "research", "netscape", "xml_files", "json_files", "tables")
 MOST_MEMBERS = 1000
+MOST_NULS = 0.02  # of a text's characters
 ROWS_TRIED = 200
 DIGITS = re.compile(r"\d+")
 
@@ -27,6 +28,11 @@ def formats() -> Iterator[Format]:
 def format_of(source: Source) -> Format:
     if not source.head.strip() and not any(map(str.strip, source.text())):
         raise UnknownFormatError(f"{source.name} is empty")
+    if source.head.count("\0") > len(source.head) * MOST_NULS:
+        raise UnknownFormatError(
+            f"{source.name} is not text. Unpack a tar archive first; UTF-16 without a byte order mark"
+            " needs --encoding utf-16-le"
+        )
     wanted = source.options.format
     for format in formats():
         if format.name == wanted.lower() if wanted else format.recognises(source):

@@ -60,6 +60,7 @@ class Clock:
         from dateutil.parser import parse
 
         text = YEAR_LAST.sub(self._year_first, ZONE_DECORATION.sub("", text), count=1)
+        text = re.sub(r"(?<=/\d{4}):", " ", text)  # as web servers write it: 10/Oct/2000:13:55:36
         time = parse(text, default=datetime.min, tzinfos=_zone_offset)
         if time.year == datetime.min.year:
             raise ValueError("it has no year")

@@ -22,11 +22,14 @@ from tagrec.models.reasons import reasons_for
 # The weights are two planes, each with a column for each feature. Row 0 always counts, and the rows after it
 # count times one aspect of the situation. The last row holds the calibration and a count of posts.
 VALUES, SQUARED_GRADIENTS = range(2)
-ASPECTS = len(SITUATION.names or ())
-CALIBRATION = 1 + ASPECTS
-SHAPE = 2, CALIBRATION + 1, len(FEATURES.names or ())
+ASPECTS, COLUMNS = SITUATION.names or (), FEATURES.names or ()
+CALIBRATION = 1 + len(ASPECTS)
+SHAPE = 2, CALIBRATION + 1, len(COLUMNS)
+FIRST_GIVEN = SHAPE[-1] - len(STARTING_WEIGHTS["given"])  # a rehearsal teaches only these features
 POSTS = VALUES, CALIBRATION, KNOTS
 
+# The more a user's interests drift, the more recency counts, and the less frequency does.
+STARTING_DRIFT = {"medium": 0.4, "fast": 0.2, "latest": 0.15, "own_share": -0.4, "own_count": -0.2}
 RATE, SITUATION_RATE = 0.15, 0.06
 CALIBRATED_TAGS = 5
 REHEARSE_FIRST, REHEARSE_EVERY = 2000, 12  # posts
@@ -36,7 +39,12 @@ class Fusion(Model):
     def initial_weights(self) -> Floats:
         weights = np.zeros(SHAPE)
         weights[VALUES, 0] = [weight for group in STARTING_WEIGHTS.values() for weight in group.values()]
-        weights[SQUARED_GRADIENTS] = 1
+        for feature, weight in STARTING_DRIFT.items():
+            weights[VALUES, 1 + ASPECTS.index("drifts"), COLUMNS.index(feature)] = weight
+        weights[SQUARED_GRADIENTS] = 3
+        weights[SQUARED_GRADIENTS, 1:CALIBRATION] = (
+            30  # so that a few posts cannot throw the many weights far
+        )
         return weights.ravel()
 
     def rank(self, context: Context, weights: Floats, k: int) -> Ranking:
@@ -45,19 +53,19 @@ class Fusion(Model):
 
     def learn(self, context: Context, weights: Floats, truth: Ints) -> None:
         tags, features, totals = evidence_of(context)
-        _learn(tags, features, totals.situation, weights, truth, CALIBRATED_TAGS)
+        _learn(tags, features, totals.situation, weights, truth, False)
         # Posts arrive whole, so what a typed tag is worth is learned by replaying some with one revealed.
         planes = weights.reshape(SHAPE)
         planes[POSTS] = posts = int(planes[POSTS]) + 1
         if posts <= REHEARSE_FIRST or posts % REHEARSE_EVERY == 0:
             tags, features, totals = evidence_of(_revealing(context, truth[context.resource % len(truth)]))
-            _learn(tags, features, totals.situation, weights, truth, 0)
+            _learn(tags, features, totals.situation, weights, truth, True)
 
     def explain(self, context: Context, weights: Floats, tag: int) -> list[str]:
         evidence = evidence_of(context)
         row = evidence.tags.tolist().index(tag)
         pulls = table(evidence.features)[row] * _weights_in(table(evidence.totals.situation)[0], weights)
-        return reasons_for(context, tag, dict(zip(FEATURES.names or (), pulls.tolist(), strict=True)))
+        return reasons_for(context, tag, dict(zip(COLUMNS, pulls.tolist(), strict=True)))
 
 
 def _revealing(context: Context, tag: int) -> Context:
@@ -103,7 +111,7 @@ def _rank(tags: Ints, features: Records, situation: Records, weights: Floats, k:
 
 @kernel
 def _learn(
-    tags: Ints, features: Records, situation: Records, weights: Floats, truth: Ints, shown: int
+    tags: Ints, features: Records, situation: Records, weights: Floats, truth: Ints, rehearsal: bool
 ) -> None:
     numbers, aspects, planes = table(features), table(situation)[0], weights.reshape(SHAPE)
     logits, chosen = _logits(features, situation, weights), np.zeros(len(tags), np.bool_)
@@ -114,13 +122,13 @@ def _learn(
         error = chosen[tag] - 1 / (1 + math.exp(-logits[tag]))
         for feature in range(len(gradient)):
             gradient[feature] += error * numbers[tag, feature]
-    for tag in top_rows(logits, shown):
+    for tag in top_rows(logits, 0 if rehearsal else CALIBRATED_TAGS):
         calibrate(
             logits[tag], chosen[tag], planes[VALUES, CALIBRATION], planes[SQUARED_GRADIENTS, CALIBRATION]
         )
-    for row in range(1 + ASPECTS):
+    for row in range(CALIBRATION):
         scale, rate = (aspects[row - 1], SITUATION_RATE) if row else (1.0, RATE)
         values, squares = planes[VALUES, row], planes[SQUARED_GRADIENTS, row]
-        for feature in range(len(gradient)):
+        for feature in range(FIRST_GIVEN if rehearsal else 0, len(gradient)):
             squares[feature] += (scale * gradient[feature]) ** 2
             values[feature] += rate * scale * gradient[feature] / math.sqrt(squares[feature])

@@ -16,8 +16,8 @@ from tagrec.text import HOST, LETTERS, PATH, STARTS, TEXT, TITLE, WORD_COUNT, WO
 STARTING_WEIGHTS = {
     "base": {"bias": -6.0, "promise": 2.3, "novel": -1.0, "novel_length": -0.2, "has_own_variant": -0.8},
     "own": {
-        "used": 0.1, "own_count": 0.0, "own_share": 0.4, "latest": 0.2, "posts_ago": 0.0, "seconds_ago": 0.2,
-        "since_first": 0.0, "fast": 0.1, "medium": 0.6, "slow": 0.2, "timely": 0.5, "session": 0.2,
+        "used": 0.1, "own_count": 0.3, "own_share": 1.0, "latest": 0.0, "posts_ago": 0.0, "seconds_ago": 0.2,
+        "since_first": 0.0, "fast": 0.0, "medium": 0.2, "slow": 0.2, "timely": 0.3, "session": 0.0,
         "streak": 0.1, "broken_streak": -0.5,
     },
     "similar": {

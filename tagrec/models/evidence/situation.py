@@ -16,6 +16,7 @@ SITUATION = record(
     "adopts",  # how many of their recent tags the resource already had,
     "repeats",  # their previous post had,
     "invents",  # or they had never used
+    "drifts",  # how much more they repeat themselves than their tags' shares would have it
     "tags_per_post",
 )
 RECENT_POSTS, FORGETTING = 24, 0.85
@@ -25,7 +26,7 @@ LONG_PAUSE = 1e8
 @step
 def describe_situation(posts: Posts, pool_size: int, resource_posts: int, time: int) -> Records:
     window, starts, bounds, rows = posts
-    previous_use = np.full(pool_size, -1)
+    previous_use, earlier_uses, by_chance = np.full(pool_size, -1), np.zeros(pool_size), 0.1
     # The sums start as half a post of an ordinary user.
     adopted, offered, repeated, invented, followers, tags, weights = 0.2, 0.5, 0.15, 0.25, 0.5, 1.0, 0.5
     for post in range(len(starts) - 1, -1, -1):
@@ -37,6 +38,7 @@ def describe_situation(posts: Posts, pool_size: int, resource_posts: int, time: 
                 for at in snapshot:
                     adopted += weight / len(uses) * (window[at] == window[snapshot.start - len(uses) + index])
                 repeated += follows / len(uses) * (previous_use[rows[use]] == post + 1)
+                by_chance += follows / len(uses) * earlier_uses[rows[use]] / max(len(starts) - post - 1, 1)
                 invented += follows / len(uses) * (previous_use[rows[use]] == -1)
             offered += weight * min(1.0, len(snapshot) / 4)
             followers += follows
@@ -44,6 +46,7 @@ def describe_situation(posts: Posts, pool_size: int, resource_posts: int, time: 
             weights += weight
         for use in uses:
             previous_use[rows[use]] = post
+            earlier_uses[rows[use]] += 1
 
     pause = max(time - window[starts[0] + TIME], 0) / SECOND if len(starts) else LONG_PAUSE
     described = np.zeros(1, SITUATION)
@@ -54,5 +57,6 @@ def describe_situation(posts: Posts, pool_size: int, resource_posts: int, time: 
     situation.adopts = 3 * (min(1.0, adopted / offered) - 0.4)
     situation.repeats = 3 * (repeated / followers - 0.3)
     situation.invents = 3 * (invented / followers - 0.4)
+    situation.drifts = math.tanh(6 * (repeated - by_chance) / followers) - 0.5
     situation.tags_per_post = math.log(tags / weights) - 0.7
     return described

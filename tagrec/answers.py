@@ -38,3 +38,22 @@ class Suggestions:
 @dataclass(slots=True)
 class Accepted:
     accepted: int
+
+
+@dataclass(slots=True)
+class Item:
+    resource: str
+    title: str | None
+    score: float
+
+
+@dataclass(slots=True)
+class Items:
+    model: str  # the one that answered: `popular` where the one that was asked had nothing to go on
+    items: list[Item]
+
+
+@dataclass(slots=True)
+class Training:
+    items: int
+    seconds: float

@@ -10,7 +10,7 @@ import httpx
 import msgspec
 
 from tagrec import limits
-from tagrec.answers import Options, Suggestions
+from tagrec.answers import Items, Options, Suggestions, Training
 from tagrec.errors import InvalidError, UnavailableError
 
 BATCH_EVENTS = 1000
@@ -66,6 +66,18 @@ class Client:
     def suggest_many(self, queries: Sequence[Mapping[str, Any]]) -> list[Suggestions]:
         response = self._request("POST", "/v1/tags", content=msgspec.json.encode(queries))
         return msgspec.json.decode(response.content, type=list[Suggestions])
+
+    def items(
+        self, user: str | int = "", *, tag: str = "", resource: str | int = "", k: int = 10, model: str = ""
+    ) -> Items:
+        """Items for a user, for a tag, or like a resource. The user's own are left out."""
+        query = {"user": user, "tag": tag, "resource": resource, "k": k, "model": model}
+        return msgspec.json.decode(self._request("GET", "/v1/items", params=query).content, type=Items)
+
+    def train(self) -> Training:
+        """Train the item model now, and return once it is in use."""
+        response = self._request("POST", "/v1/train", content=b"{}", timeout=httpx.Timeout(10, read=None))
+        return msgspec.json.decode(response.content, type=Training)
 
     def metrics(self, *, live: bool = False) -> dict[str, Any]:
         """Counts and each model's measures. `live` adds history, feed, throughput and latency."""

@@ -136,6 +136,16 @@ class Query(Strict):
     explain: bool = Field(False, description="Give the main reasons for each tag.")
 
 
+class ItemQuery(Strict):
+    """Asks for items: for a user, for a tag, or like a resource. The user's own are always left out."""
+
+    user: Annotated[str, _characters(0, limits.USER_CHARACTERS)] = ""
+    tag: Annotated[str, _characters(0, limits.TAG_CHARACTERS)] = ""
+    resource: Annotated[str, _characters(0, limits.RESOURCE_CHARACTERS)] = ""
+    k: int = Field(10, ge=1, le=limits.SUGGESTIONS)
+    model: Literal["", "blend", "plsa", "popular"] = ""
+
+
 class Erased(NamedTuple):
     """What stands in the embedded log for a `forget` that was carried out: only the user's hash."""
 

@@ -37,6 +37,9 @@ class Service:
         """The state as it is now, for one thread to read."""
         return State(self.settings, self.store)
 
+    def applied(self) -> int:
+        return sum(self.state().offsets[ONLY].values())
+
     def behind(self, target: Offsets) -> int:
         """How many records before `target` the store has yet to apply."""
         return _distance(self.state().offsets[ONLY], target)

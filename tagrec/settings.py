@@ -44,6 +44,10 @@ class Settings(BaseSettings):
     snapshot: int = Field(32, ge=1, le=100_000)
     batch: int = Field(1000, ge=1, le=100_000)
 
+    plsa_alpha: float = Field(0.2, ge=0, le=1)
+    plsa_topics: int = Field(80, ge=1, le=1000)
+    train_every: float = Field(60, ge=0)
+
     @property
     def topic(self) -> str:
         return f"{self.name}.posts"

@@ -13,7 +13,7 @@ from tests.support import awkward_posts, serving
 KEY = "secret"
 # The rules that the description can give only in words. Nothing else that it allows may be refused.
 BEYOND_JSON_SCHEMA = re.compile(
-    r"time: .*(year|dates after|dates before)|a tag cannot be blank|limit is 64 KiB"
+    r"time: .*(year|dates after|dates before)|a tag cannot be blank|limit is 64 KiB|give a (user|tag)"
 )
 
 
@@ -45,8 +45,8 @@ def test_the_service_does_what_it_describes(api):
     api.config.phases.update(phases=["examples", "coverage", "fuzzing"])
     api.config.checks.negative_data_rejection.expected_statuses.append("413")  # an array that is too long
     failures, asked = {}, set()
-    # The stream never ends, so it has a test of its own.
-    for event in from_schema(api.exclude(path="/v1/metrics/stream")).execute():
+    # The stream never ends and a training takes seconds, so each has a test of its own.
+    for event in from_schema(api.exclude(path=["/v1/metrics/stream", "/v1/train"])).execute():
         assert not isinstance(event, events.NonFatalError | events.FatalError), event
         if isinstance(event, events.ScenarioFinished):
             for case, checks in event.recorder.checks.items():

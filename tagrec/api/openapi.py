@@ -11,7 +11,7 @@ from pydantic.json_schema import GenerateJsonSchema
 from pydantic_core import core_schema
 
 from tagrec import limits
-from tagrec.answers import Accepted, Suggestion, Suggestions
+from tagrec.answers import Accepted, Item, Items, Suggestion, Suggestions, Training
 from tagrec.api import shapes
 from tagrec.api.guard import OPEN_PATHS
 from tagrec.evaluation.scoreboard import summary
@@ -77,6 +77,7 @@ def _description(app: FastAPI, settings: Settings) -> Json:
     }
     _describe_publishing(paths["/v1/events"]["post"])
     _describe_suggesting(paths["/v1/tags"], models)
+    _describe_items(paths)
     _describe_watching(paths, settings)
     for path in paths.keys() - OPEN_PATHS:
         for operation in paths[path].values():
@@ -90,7 +91,16 @@ def _description(app: FastAPI, settings: Settings) -> Json:
 
 
 def _schemas() -> Json:
-    answers = Accepted, Suggestions, shapes.Metrics, shapes.Problem, shapes.Alive, shapes.Readiness
+    answers = (
+        Accepted,
+        Suggestions,
+        Items,
+        Training,
+        shapes.Metrics,
+        shapes.Problem,
+        shapes.Alive,
+        shapes.Readiness,
+    )
     _, schemas = TypeAdapter.json_schemas(
         [(kind, "validation", TypeAdapter(kind)) for kind in (*EVENT_TYPES.values(), Query, *answers)],
         ref_template="#/components/schemas/{model}",
@@ -123,6 +133,15 @@ def _describe_suggesting(path: Json, models: list[str]) -> None:
     _add_answer(path["get"], 200, "The tags, best first.", _named("Suggestions"), SUGGESTIONS)
     answers = _array("Suggestions", limits.REQUEST_QUERIES)
     _add_answer(path["post"], 200, "An answer for each query.", answers, [SUGGESTIONS])
+
+
+def _describe_items(paths: Json) -> None:
+    items, train = paths["/v1/items"]["get"], paths["/v1/train"]["post"]
+    items["parameters"][0]["example"] = PAIR["user"]
+    example = Items("blend", [Item(PAIR["resource"], "Testing in Python", 0.1)])
+    _add_answer(items, 200, "The items, best first.", _named("Items"), example)
+    train["requestBody"] = {"required": True, "content": _json({"type": "object"}, now={})}
+    _add_answer(train, 200, "The new model is in use.", _named("Training"), Training(1200, 0.8))
 
 
 def _describe_watching(paths: Json, settings: Settings) -> None:

@@ -4,7 +4,18 @@ import sys
 
 import typer
 
-from tagrec.cli import asking, converting, editing, evaluating, maintaining, publishing, serving, watching
+from tagrec.cli import (
+    asking,
+    converting,
+    editing,
+    evaluating,
+    experiment_items,
+    experiment_tags,
+    maintaining,
+    publishing,
+    serving,
+    watching,
+)
 from tagrec.cli.terminal import tell
 from tagrec.errors import TagrecError
 
@@ -22,6 +33,8 @@ for command in (
     serving.consume,
     publishing.publish,
     asking.suggest,
+    asking.items,
+    maintaining.train,
     watching.watch,
     editing.delete,
     editing.rename,
@@ -32,6 +45,13 @@ for command in (
     converting.convert,
 ):
     app.command()(command)
+
+experiment = typer.Typer(
+    help="Run a paper's experiment on a file.", no_args_is_help=True, rich_markup_mode=None
+)
+experiment.command()(experiment_tags.tags)
+experiment.command()(experiment_items.items)
+app.add_typer(experiment, name="experiment")
 
 
 def main() -> None:

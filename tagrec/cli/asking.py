@@ -53,3 +53,31 @@ def suggest(
         print_table(("tag", answer.model, "why" if explain else ""), rows, left=(0, 2))
     else:
         tell(f"{answer.model} has nothing to suggest.")
+
+
+def items(
+    user: Annotated[str, Argument()] = "",
+    tag: Annotated[str, Option(help="Items for this tag.")] = "",
+    resource: Annotated[str, Option(help="Items like this one.")] = "",
+    k: Annotated[int, Option("-k", "--k", help="How many items.")] = 10,
+    model: Annotated[str, Option(help="blend (the default), plsa or popular.")] = "",
+    json: Json = False,
+    url: Url = None,
+    api_key: ApiKey = None,
+) -> None:
+    """Ask a running service which items USER would like."""
+    import msgspec
+
+    from tagrec.client import Client
+
+    with Client(url, api_key) as client:
+        answer = client.items(user, tag=tag, resource=resource, k=k, model=model)
+    if json:
+        print(msgspec.json.encode(answer).decode())
+        return
+    if answer.model == "popular" != model:
+        tell(
+            "These are the most popular items: the item model has nothing to go on, or needs `tagrec train`."
+        )
+    rows = ((f"{item.score:.3g}", item.resource, item.title or "") for item in answer.items)
+    print_table((answer.model, "item", "title"), rows, left=(1, 2))

@@ -4,7 +4,7 @@ from typing import Annotated
 
 from typer import Argument, Context
 
-from tagrec.cli.options import ApiKey, Kafka, Name, Url, settings_of
+from tagrec.cli.options import ApiKey, Kafka, Name, Url, client_for, settings_of
 from tagrec.cli.terminal import tell
 
 
@@ -48,7 +48,6 @@ def forget(
 
 
 def _send(context: Context, fields: dict[str, str]) -> None:
-    from tagrec.client import Client
     from tagrec.events import encode_event, event_from
 
     settings, event = settings_of(context), event_from(fields)
@@ -59,6 +58,6 @@ def _send(context: Context, fields: dict[str, str]) -> None:
             send_all([event], send)
         tell("Sent to Kafka. It takes effect when a consumer reads it.")
         return
-    with Client(settings.url, settings.api_key.get_secret_value() if settings.api_key else None) as client:
+    with client_for(settings) as client:
         client.publish([encode_event(event)], wait=True)
     tell("Done.")

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Context, Option
 
 from tagrec.cli import options
-from tagrec.cli.options import settings_of
-from tagrec.cli.terminal import tell, tracked
+from tagrec.cli.options import client_for, settings_of
+from tagrec.cli.terminal import progress, tell, tracked
 from tagrec.errors import InvalidError
 
 if TYPE_CHECKING:
@@ -51,6 +51,28 @@ def rebuild(
     if not settings.kafka:
         _require(settings, "log.sqlite")
     run_rebuild(settings)
+
+
+def train(
+    context: Context,
+    url: options.Url = None,
+    redis: options.Redis = None,
+    name: options.Name = None,
+    api_key: options.ApiKey = None,
+) -> None:
+    """Train the item model now: in the running service, or here if Redis is set and no URL is."""
+    settings = settings_of(context)
+    with progress("Training", None):
+        if settings.redis and not settings.url:
+            from tagrec.catalogue.training import train_in_store
+            from tagrec.store import open_store
+
+            with closing(open_store(settings)) as store:
+                train_in_store(settings, store)
+        else:
+            with client_for(settings) as client:
+                client.train()
+    tell("The new item model is in use.")
 
 
 @contextmanager

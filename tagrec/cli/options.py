@@ -11,6 +11,7 @@ from typer import Context, Option
 from tagrec.errors import InvalidError
 
 if TYPE_CHECKING:
+    from tagrec.client import Client
     from tagrec.readers import Options
     from tagrec.settings import Settings
 
@@ -35,6 +36,12 @@ def settings_of(context: Context, **fixed: object) -> "Settings":
 
     given = {name: value for name, value in context.params.items() if name in Settings.model_fields}
     return Settings.load(**given | fixed)
+
+
+def client_for(settings: "Settings") -> "Client":
+    from tagrec.client import Client
+
+    return Client(settings.url, settings.api_key.get_secret_value() if settings.api_key else None)
 
 
 def _reading_options(

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Context, Option
 
-from tagrec.cli.options import ApiKey, Kafka, Name, Url, reads_files, settings_of
+from tagrec.cli.options import ApiKey, Kafka, Name, Url, client_for, reads_files, settings_of
 
 if TYPE_CHECKING:
     from tagrec.events import Event
@@ -52,9 +52,7 @@ def destination(settings: "Settings") -> Iterator[Send]:
             yield log.append
         return
 
-    from tagrec.client import Client
-
-    with Client(settings.url, settings.api_key.get_secret_value() if settings.api_key else None) as client:
+    with client_for(settings) as client:
         yield lambda messages: client.publish(message.value for message in messages)
 
 

@@ -13,6 +13,7 @@ from filelock import FileLock, Timeout
 
 from tagrec.api import create_app, create_health_app
 from tagrec.api.guard import is_loopback
+from tagrec.catalogue.schedule import keep_trained
 from tagrec.cli.importing import import_files
 from tagrec.cli.process import Process, address, listen
 from tagrec.cli.publishing import send_all
@@ -67,6 +68,7 @@ def run_consumer(settings: Settings) -> None:
         consumer = Consumer(settings, service.log, service.store)
         with Process() as process:
             process.start(consumer.run)
+            process.start(partial(keep_trained, service))
             process.start(partial(_show_catching_up, service))
             if listener:
                 process.serve(create_health_app(consumer.problem), listener)
@@ -92,6 +94,7 @@ def _serving(service: Service, listener: socket.socket, *, demo: bool = False) -
     consumer = Consumer(service.settings, service.log, service.store)
     with Process() as process:
         process.start(consumer.run)
+        process.start(partial(keep_trained, service))
         head_start = service.log.ends() if demo else {}
         while service.behind(head_start) and not process.stopping():
             time.sleep(0.02)

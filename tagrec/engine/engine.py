@@ -48,6 +48,7 @@ class Engine:
         self.view = View(settings, self.state)
         self.ranker = Ranker(settings, self.state)
         self.scoreboard = Scoreboard(settings.models)
+        self.scored_length = SCORED_LENGTH
         self.on_scored: Callable[[Scored], None] | None = None
         self._history = History(settings, self.state)
 
@@ -59,7 +60,10 @@ class Engine:
         uses = [
             (user_id(one.user), tag_id(tag)) for one in wanted if isinstance(one, Post) for tag in one.tags
         ]
-        state.load((state.own_tags, uses), (state.tags, [(PUBLIC, tag) for _, tag in uses]))
+        held = [(PUBLIC, resource_id(one.resource)) for one in wanted if isinstance(one, Post)]
+        state.load(
+            (state.own_tags, uses), (state.tags, [(PUBLIC, tag) for _, tag in uses]), (state.holders, held)
+        )
 
     def context(self, query: Query) -> Context:
         return self.view.context(query, effective_time(query.time, now()))
@@ -135,7 +139,7 @@ class Engine:
 
     def _score_and_learn(self, post: Post, truth: Collection[int], time: int, order: int) -> Context:
         context = self.view.context(post, time)
-        rankings = {name: self.ranker.rank(name, context, SCORED_LENGTH) for name in self.settings.models}
+        rankings = {name: self.ranker.rank(name, context, self.scored_length) for name in self.settings.models}
         self.scoreboard.record(
             [measure(ranking.tags.tolist(), truth) for ranking in rankings.values()],
             known_user=context.user_window[COUNT] > 0,

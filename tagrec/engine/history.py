@@ -6,6 +6,7 @@ from msgspec.structs import replace
 
 from tagrec import windows
 from tagrec.engine.cells import Key, Table
+from tagrec.engine.holders import note_change
 from tagrec.engine.ledger import Pair, Posting
 from tagrec.engine.state import PUBLIC, State
 from tagrec.identity import tag_id
@@ -30,6 +31,7 @@ class History:
         if new == old:
             return
         self._state.ledger.put((user, resource), new)
+        note_change(self._state, user, resource, old, new)
         if not old.postings and not new.postings:
             return
         snapshots = self._snapshots(user, resource, old)

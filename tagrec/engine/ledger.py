@@ -4,6 +4,8 @@ from msgspec import Struct
 
 from tagrec.identity import tag_id
 
+HOLDERS_NAMED = 4
+
 
 class Posting(Struct, array_like=True, frozen=True, gc=False):
     """The tags that one post added and that still stand, as their author spelled them."""
@@ -24,6 +26,9 @@ class Pair(Struct, array_like=True, frozen=True, gc=False):
     words: tuple[int, ...] = ()  # the word windows that it entered, whatever a later stemmer would say
     private: bool = False
     removed: int | None = None  # when a tag was last taken from it
+
+    def is_public(self) -> bool:
+        return bool(self.resource) and not self.private
 
     def tag_ids(self) -> list[int]:
         return [tag_id(tag) for posting in self.postings for tag in posting.tags]
@@ -57,3 +62,16 @@ class Uses(Struct, array_like=True, frozen=True, gc=False):
         if len(self.spellings) == 1:
             return next(iter(self.spellings))
         return max(self.spellings, key=lambda spelling: (self.spellings[spelling], spelling))
+
+
+class Holders(Struct, array_like=True, frozen=True, gc=False):
+    """How many users have a resource in public, and a few of them, whose pairs spell it."""
+
+    count: int = 0
+    users: tuple[int, ...] = ()
+
+    def joined_by(self, user: int) -> "Holders":
+        return Holders(self.count + 1, (*self.users, user)[:HOLDERS_NAMED])
+
+    def left_by(self, user: int) -> "Holders":
+        return Holders(self.count - 1, tuple(other for other in self.users if other != user))

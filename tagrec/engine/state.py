@@ -1,6 +1,6 @@
 """All that the store holds: each table, its encoding, and how two consumers' changes to a cell combine."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any, NoReturn, TypeVar
 
@@ -9,7 +9,7 @@ import numpy as np
 
 from tagrec import windows
 from tagrec.engine.cells import Cells, Codec, ConflictError, Key, Source
-from tagrec.engine.ledger import Pair, Profile, Uses
+from tagrec.engine.ledger import HOLDERS_NAMED, Holders, Pair, Profile, Uses
 from tagrec.evaluation.timeline import Timeline
 from tagrec.kernels import Floats
 from tagrec.settings import Settings
@@ -45,6 +45,8 @@ class State(Cells):
         self.word_windows = self.table("word", word_window)  # (owner, word)
         self.everyone_windows = self.table("everyone", window)  # (owner, 0)
         self.tags = self.table("tag", uses)  # (owner, tag)
+        self.holders = self.table("holders", _record(Holders, Holders(), _add_holders))  # (PUBLIC, resource)
+        self.popular = self.table("popular", _record(dict[int, int], dict[int, int](), _overlay))  # ONLY
 
         self.weights = self.table("weights", _array(np.empty(0), _blend))  # (PUBLIC, model)
         self.sums = self.table("sums", _record(dict[str, int], dict[str, int](), _add))  # ONLY
@@ -64,12 +66,14 @@ def _theirs(base: Value, mine: Value, theirs: Value) -> Value:
     return theirs
 
 
-def _latest(shape: Any, length: int) -> Codec[list[Any]]:
-    def merge(base: list[Any], mine: list[Any], theirs: list[Any]) -> list[Any]:
-        kept = [entry for entry in theirs if entry in mine or entry not in base]
-        return [*kept, *(entry for entry in mine if entry not in base)][-length:]
+def _both(base: Sequence[Value], mine: Sequence[Value], theirs: Sequence[Value]) -> list[Value]:
+    """Their entries less those that I removed, then those that I added."""
+    kept = [entry for entry in theirs if entry in mine or entry not in base]
+    return [*kept, *(entry for entry in mine if entry not in base)]
 
-    return _record(list[shape], [], merge)
+
+def _latest(shape: Any, length: int) -> Codec[list[Any]]:
+    return _record(list[shape], [], lambda base, mine, theirs: _both(base, mine, theirs)[-length:])
 
 
 def _record(
@@ -103,6 +107,20 @@ def _add_uses(base: Uses, mine: Uses, theirs: Uses) -> Uses:
     spellings = _add(base.spellings, mine.spellings, theirs.spellings)
     literal = theirs.literal + mine.literal - base.literal
     return Uses(sum(spellings.values()), spellings, literal) if spellings else Uses()
+
+
+def _add_holders(base: Holders, mine: Holders, theirs: Holders) -> Holders:
+    return Holders(
+        theirs.count + mine.count - base.count,
+        tuple(_both(base.users, mine.users, theirs.users)[:HOLDERS_NAMED]),
+    )
+
+
+def _overlay(base: dict[int, int], mine: dict[int, int], theirs: dict[int, int]) -> dict[int, int]:
+    """Add my change where they have the entry too. Elsewhere my value stands."""
+    kept = {key: value for key, value in theirs.items() if key in mine or key not in base}
+    shared = {key: mine[key] + kept[key] - base[key] for key in mine.keys() & kept.keys() & base.keys()}
+    return kept | {key: value for key, value in mine.items() if value != base.get(key)} | shared
 
 
 def _advance(base: dict[int, int], mine: dict[int, int], theirs: dict[int, int]) -> dict[int, int]:

@@ -7,8 +7,8 @@ import math
 
 from tagrec.kernels import Floats, step
 
-KNOTS, LOWEST_LOGIT, KNOT_SPACING = 13, -5.0, 0.75
-RATE = 0.15
+KNOTS, LOWEST_LOGIT, KNOT_SPACING = 11, -5.0, 0.9
+RATE = 0.12
 LEAST_SLOPE = 0.1
 
 

@@ -29,7 +29,7 @@ FIRST_GIVEN = SHAPE[-1] - len(STARTING_WEIGHTS["given"])  # a rehearsal teaches 
 POSTS = VALUES, CALIBRATION, KNOTS
 
 # The more a user's interests drift, the more recency counts, and the less frequency does.
-STARTING_DRIFT = {"medium": 0.4, "fast": 0.2, "latest": 0.15, "own_share": -0.4, "own_count": -0.2}
+STARTING_DRIFT = {"medium": 0.5, "fast": 0.3, "latest": 0.2, "own_share": -0.6, "own_count": -0.3}
 RATE, SITUATION_RATE = 0.15, 0.06
 CALIBRATED_TAGS = 5
 REHEARSE_FIRST, REHEARSE_EVERY = 2000, 12  # posts

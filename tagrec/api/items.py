@@ -1,0 +1,49 @@
+"""GET /v1/items and POST /v1/train."""
+
+from collections.abc import Callable
+from functools import cache
+from typing import TYPE_CHECKING, Annotated
+
+import anyio
+from fastapi import FastAPI, Request
+from fastapi import Query as FromQueryString
+from fastapi.concurrency import run_in_threadpool
+from fastapi.responses import Response
+
+from tagrec.answers import Items, Training
+from tagrec.api.bodies import read_json_body
+from tagrec.api.responses import answer
+from tagrec.catalogue.schedule import train_apart
+from tagrec.catalogue.shelf import read_label
+from tagrec.events import ItemQuery, parse_json
+from tagrec.service import Service
+
+if TYPE_CHECKING:
+    from tagrec.catalogue.answering import Catalogue
+
+
+def add_routes(app: FastAPI, service: Service, stopping: Callable[[], bool]) -> None:
+    one_at_a_time = anyio.Lock()
+
+    @cache
+    def catalogue() -> "Catalogue":
+        from tagrec.catalogue.answering import Catalogue  # SciPy, which a site without items never needs
+
+        return Catalogue(service)
+
+    def train_and_load() -> Training:
+        train_apart(service.settings, stopping)
+        model = catalogue().model()
+        return Training(len(model.items) if model else 0, read_label(service.store).seconds)
+
+    @app.get("/v1/items", response_model=Items)
+    def items(query: Annotated[ItemQuery, FromQueryString()]) -> Response:
+        """Ranks items for a user, for a tag, or by likeness to a resource."""
+        return answer(catalogue().recommend(query))
+
+    @app.post("/v1/train", response_model=Training)
+    async def train(request: Request) -> Response:
+        """Trains the item model now, and answers once it is in use."""
+        parse_json(await read_json_body(request), dict)  # which a web page cannot send
+        async with one_at_a_time:
+            return answer(await run_in_threadpool(train_and_load))

@@ -151,10 +151,11 @@ def test_measures_equal_their_definitions(scores, cutoff, data):
 
 def test_the_advice_works_and_lowers_no_more_than_needed():
     log, asked = corpus(communities()), replace(PAPER, core=40)
-    with pytest.raises(InvalidError, match="40-core is empty") as refusal:
+    with pytest.raises(InvalidError, match="40-core of the last 6 months is empty") as refusal:
         trials_of(log, asked)
-    core = int(re.search(r"Lower --core to (\d+) and --test-items to 3,", str(refusal.value))[1])
-    assert trials_of(log, replace(asked, core=core, test_items=3))[0].cases
+    found = re.search(r"Lower --core to (\d+) and --test-items to 3 \(test users: (\d+)", str(refusal.value))
+    core, users = map(int, found.groups())
+    assert sum(len(one.cases) for one in trials_of(log, replace(asked, core=core, test_items=3))) == users
     for changes in ({"core": core + 1, "test_items": 3}, {"core": core, "test_items": 4}):
         with pytest.raises(InvalidError, match="too small"):
             trials_of(log, replace(asked, **changes))

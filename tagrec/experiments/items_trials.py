@@ -56,6 +56,11 @@ class Trial(NamedTuple):
     cases: list[Case]
 
 
+class Lowering(NamedTuple):
+    options: dict[str, int]
+    test_users: int  # over all snapshots
+
+
 def trials_of(corpus: Corpus, protocol: Protocol) -> list[Trial]:
     """One for each snapshot; at least one has cases."""
     core = p_core(last_months(corpus, protocol.months), protocol.core)
@@ -65,7 +70,9 @@ def trials_of(corpus: Corpus, protocol: Protocol) -> list[Trial]:
     ]
     if not any(trial.cases for trial in trials):
         cause = f"no user has {protocol.test_items} test items in a snapshot"
-        cause = cause if len(core) else f"its {protocol.core}-core is empty"
+        if not len(core):
+            span = f" of the last {protocol.months} months" if protocol.months else ""
+            cause = f"the {protocol.core}-core{span} is empty"
         raise InvalidError(f"the log is too small: {cause}. {advice(corpus, protocol)}")
     return trials
 
@@ -115,25 +122,28 @@ def _places(part: Corpus, users: Numbers, split: Split) -> list[Numbers]:
 
 
 def advice(corpus: Corpus, protocol: Protocol) -> str:
-    """Changes that were tried and leave a test user: with these snapshots, and with the whole log as one."""
+    """Changes that were tried and leave test users: with these snapshots, and with the whole log as one."""
     whole = replace(protocol, months=0, one_snapshot=True)
     ways = []
-    if lowered := _lowered(corpus, protocol):
-        ways.append(f"lower {' and '.join(f'{option} to {value}' for option, value in lowered.items())}")
-    if whole != protocol and (lowered := _lowered(corpus, whole)) is not None:
-        options = "".join(f" {option} {value}" for option, value in lowered.items())
-        ways.append(f"take the whole log with --months 0 --one-snapshot{options}")
+    if lowering := _least_lowering(corpus, protocol):
+        options = " and ".join(f"{option} to {value}" for option, value in lowering.options.items())
+        ways.append(f"lower {options} (test users: {lowering.test_users:,})")
+    if whole != protocol and (lowering := _least_lowering(corpus, whole)):
+        options = "".join(f" {option} {value}" for option, value in lowering.options.items())
+        ways.append(f"take all with --months 0 --one-snapshot{options} (test users: {lowering.test_users:,})")
     return ", or ".join(ways).capitalize() or "No lower --core or --test-items helps: it needs more posts"
 
 
-def _lowered(corpus: Corpus, protocol: Protocol) -> dict[str, int] | None:
-    """The most test items that any core allows, and the highest such core, if lower than asked."""
-    core, reached = last_months(corpus, protocol.months), [(0, 0)]
+def _least_lowering(corpus: Corpus, protocol: Protocol) -> Lowering | None:
+    """The most test items that any core allows, and the highest such core."""
+    core, reached = last_months(corpus, protocol.months), [(0, 0, 0)]
     for p in range(1, protocol.core + 1):
         if not len(core := p_core(core, p)):
             break
-        most = max(int(split.test_counts().max(initial=0)) for split in splits_of(core, protocol))
-        reached.append((min(most, protocol.test_items), p))
-    test_items, p = max(reached)
-    options = ("--core", p, protocol.core), ("--test-items", test_items, protocol.test_items)
-    return {option: value for option, value, asked in options if value < asked} if test_items else None
+        counts = np.concatenate([split.test_counts() for split in splits_of(core, protocol)])
+        most = min(int(counts.max(initial=0)), protocol.test_items)
+        reached.append((most, p, int(np.sum(counts >= most))))
+    test_items, p, users = max(reached)
+    values = ("--core", p, protocol.core), ("--test-items", test_items, protocol.test_items)
+    options = {option: value for option, value, asked in values if value < asked}
+    return Lowering(options, users) if test_items else None

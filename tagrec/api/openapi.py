@@ -121,6 +121,17 @@ def _describe_publishing(operation: Json) -> None:
 
 
 def _describe_suggesting(path: Json, models: list[str]) -> None:
+    fields = Query.model_json_schema()
+    path["get"]["parameters"] = [
+        {
+            "name": name,
+            "in": "query",
+            "required": name in fields["required"],
+            "schema": schema.get("anyOf", [schema])[0],
+        }
+        for name, schema in fields["properties"].items()
+    ]
+    _add_problems(path["get"], 422)
     for parameter in path["get"]["parameters"]:
         if parameter["name"] == "model":
             parameter["schema"] = {"type": "string", "enum": [*models, ""]}

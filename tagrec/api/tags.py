@@ -2,11 +2,11 @@
 
 import asyncio
 import time
-from typing import Annotated
+from typing import Any
+from urllib.parse import parse_qsl
 
 import msgspec
 from fastapi import FastAPI, Request
-from fastapi import Query as FromQueryString
 from fastapi.responses import Response
 
 from tagrec import limits
@@ -16,8 +16,10 @@ from tagrec.api.latency import Latency
 from tagrec.api.responses import answer
 from tagrec.engine import Engine
 from tagrec.errors import InvalidError
-from tagrec.events import Query, decode_query
+from tagrec.events import Query, check, decode_query
 from tagrec.service import Service
+
+REPEATED = ("given", "exclude")
 
 
 class _Scalars(msgspec.Struct):
@@ -37,6 +39,17 @@ def _query(encoded: bytes) -> Query:
     return query
 
 
+def _addressed(query_string: bytes) -> Query:
+    """Read by hand, as FastAPI would take longer over it than the answer does."""
+    fields: dict[str, Any] = {}
+    for name, value in parse_qsl(query_string.decode(errors="replace"), keep_blank_values=True):
+        if name in REPEATED:
+            fields.setdefault(name, []).append(value)
+        else:
+            fields[name] = value
+    return check(Query, fields)
+
+
 def add_routes(app: FastAPI, service: Service, latency: Latency) -> None:
     # Only the event loop uses this engine: handing a query to a thread costs as much as answering it.
     engine = Engine(service.settings, service.store)
@@ -50,9 +63,9 @@ def add_routes(app: FastAPI, service: Service, latency: Latency) -> None:
         return suggestions
 
     @app.get("/v1/tags", response_model=Suggestions)
-    async def suggest(query: Annotated[Query, FromQueryString()]) -> Response:
+    async def suggest(request: Request) -> Response:
         """Ranks tags for a user and a resource."""
-        return answer(timed(query))
+        return answer(timed(_addressed(request.scope["query_string"])))
 
     @app.post("/v1/tags", response_model=list[Suggestions])
     async def suggest_many(request: Request) -> Response:

@@ -1,5 +1,6 @@
 """The command line. Commands import what is heavy only when they run, so the light ones start at once."""
 
+import gc
 import sys
 
 import typer
@@ -55,6 +56,7 @@ app.add_typer(experiment, name="experiment")
 
 
 def main() -> None:
+    gc.set_threshold(50_000, 20, 100)  # the state is millions of objects without cycles
     try:
         app(prog_name="tagrec")
     except TagrecError as error:

@@ -3,6 +3,7 @@
 import logging
 import signal
 import socket
+import sys
 import threading
 from collections.abc import Callable
 from typing import Self
@@ -45,6 +46,7 @@ class Process:
 
     def __enter__(self) -> Self:
         logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
+        sys.setswitchinterval(0.0005)  # the longest that a request waits for the consumer's thread to yield
         for number in signal.SIGINT, signal.SIGTERM:
             signal.signal(number, self._signalled)
         return self

@@ -1,9 +1,11 @@
 """The store: cells of bytes that change together, by one compare-and-set on the store's version."""
 
 import secrets
+from collections import defaultdict
+from collections.abc import Sequence
 from typing import Protocol
 
-from tagrec.engine.cells import Source, Version, Writes
+from tagrec.engine.cells import Address, Source, Version, Writes
 from tagrec.errors import IncompatibleError, UnavailableError
 
 FORMAT = b"1"
@@ -23,6 +25,14 @@ class Store(Source, Protocol):
         """Delete every cell, whatever the format. Nobody sees the store half cleared."""
 
     def close(self) -> None: ...
+
+
+def by_owner(addresses: Sequence[Address]) -> dict[tuple[str, int], list[int]]:
+    """The ids under each (table, owner), which both stores can read at once."""
+    groups = defaultdict(list)
+    for table, owner, id in addresses:
+        groups[table, owner].append(id)
+    return groups
 
 
 def new_version() -> bytes:

@@ -10,7 +10,7 @@ import redis
 
 from tagrec.engine.cells import Address, Reading, Version, Writes
 from tagrec.errors import InvalidError, UnavailableError
-from tagrec.store.base import CLEARING, known_format, new_version
+from tagrec.store.base import CLEARING, by_owner, known_format, new_version
 
 CONNECT_SECONDS, REPLY_SECONDS = 2, 10
 
@@ -32,9 +32,7 @@ class RedisStore:
         if not addresses:
             with self._reaching():
                 return Reading(known_format(self._redis.get(self._version_key)), [])
-        hashes = defaultdict(list)
-        for table, owner, id in addresses:
-            hashes[table, owner].append(id)
+        hashes = by_owner(addresses)
         with self._reaching(), self._redis.pipeline() as transaction:
             transaction.get(self._version_key)
             for place, ids in hashes.items():

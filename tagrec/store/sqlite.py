@@ -6,16 +6,17 @@ from pathlib import Path
 
 from tagrec.database import Database
 from tagrec.engine.cells import Address, Reading, Version, Writes
-from tagrec.store.base import known_format, new_version
+from tagrec.store.base import by_owner, known_format, new_version
 
 CREATE = """CREATE TABLE IF NOT EXISTS cells (
     name TEXT NOT NULL, owner INTEGER NOT NULL, id INTEGER NOT NULL, value BLOB NOT NULL,
     UNIQUE (name, owner, id)
 )"""
-GET = "SELECT value FROM cells WHERE name = ? AND owner = ? AND id = ?"
+GET = "SELECT id, value FROM cells WHERE name = ? AND owner = ? AND id"
 PUT = "INSERT INTO cells VALUES (?, ?, ?, ?) ON CONFLICT DO UPDATE SET value = excluded.value"
 DELETE = "DELETE FROM cells WHERE name = ? AND owner = ? AND id = ?"
 SCAN = "SELECT id, value FROM cells WHERE name = ? AND owner = ? AND id >= ? ORDER BY id LIMIT 1000"
+MOST_IDS = 100  # in one statement; each number of them is a statement to prepare and cache
 VERSION: Address = ("version", 0, 0)
 
 
@@ -28,8 +29,18 @@ class SqliteStore:
         self._reading = Database(path, "the store", synchronous="NORMAL")  # never waits for the writer
 
     def read(self, addresses: Sequence[Address]) -> Reading:
-        with self._reading.transaction("DEFERRED") if addresses else self._reading.use() as db:
-            return Reading(known_format(_get(db, VERSION)), [_get(db, address) for address in addresses])
+        if not addresses:
+            with self._reading.use() as db:
+                return Reading(known_format(_version(db)), [])
+        found: dict[tuple[str, int], dict[int, bytes]] = {}
+        with self._reading.transaction("DEFERRED") as db:
+            version = known_format(_version(db))
+            for place, ids in by_owner(addresses).items():
+                values = found[place] = {}
+                for start in range(0, len(ids), MOST_IDS):
+                    some = ids[start : start + MOST_IDS]
+                    values.update(db.execute(f"{GET} IN (?{',?' * (len(some) - 1)})", (*place, *some)))
+        return Reading(version, [found[table, owner].get(id) for table, owner, id in addresses])
 
     def scan(self, table: str, owner: int) -> Iterator[tuple[int, bytes]]:
         start = -(1 << 63)
@@ -43,7 +54,7 @@ class SqliteStore:
 
     def commit(self, expected: Version, writes: Writes) -> Version:
         with self._writing.transaction() as db:
-            if _get(db, VERSION) != expected:
+            if _version(db) != expected:
                 return None
             cells = writes | {VERSION: (version := new_version())}
             db.executemany(PUT, [(*at, value) for at, value in cells.items() if value is not None])
@@ -62,6 +73,6 @@ class SqliteStore:
         self._writing.close()
 
 
-def _get(db: sqlite3.Connection, address: Address) -> bytes | None:
-    row = db.execute(GET, address).fetchone()
-    return row[0] if row else None
+def _version(db: sqlite3.Connection) -> Version:
+    row = db.execute(f"{GET} = ?", VERSION).fetchone()
+    return row[1] if row else None

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
+from itertools import filterfalse
 from typing import Any, NamedTuple
 
 from tagrec.engine import Engine, now
@@ -11,7 +12,7 @@ from tagrec.evaluation.measures import SHOWN, measure
 from tagrec.evaluation.scoreboard import Scoreboard, summary
 from tagrec.events import Event, Post, Query
 from tagrec.identity import fold, resource_id
-from tagrec.models import LEARNERS, load_model
+from tagrec.models import learns, load_model
 from tagrec.replay import Predictions
 from tagrec.settings import Settings
 from tagrec.windows import COUNT
@@ -66,7 +67,7 @@ def last_post(
 
 def split(events: Iterable[Event]) -> tuple[list[Merged], list[Merged]]:
     """The posts to learn from and those to hold out, each oldest first."""
-    posts = _merge(events)
+    posts = merge(events, "the last-post protocol")
     counts = Counter(post.user for _, post in posts)
     latest = {post.user: order for order, post in posts}
     held = {order for user, order in latest.items() if counts[user] > 1}
@@ -77,9 +78,9 @@ def split(events: Iterable[Event]) -> tuple[list[Merged], list[Merged]]:
 
 def engine_for_queries(settings: Settings) -> Engine:
     """An engine that answers for all of the settings' models, but runs only the learners on every post."""
-    for name in settings.models:
+    for name in filterfalse(learns, settings.models):
         load_model(name)  # refuse a misspelt one before the long part
-    learners = tuple(name for name in settings.models if name in LEARNERS)
+    learners = tuple(filter(learns, settings.models))
     return Engine(settings.model_copy(update={"models": learners or (CHEAPEST_MODEL,)}))
 
 
@@ -92,11 +93,12 @@ def suggested(engine: Engine, query: Query, **changes: object) -> list[str]:
     return [suggestion.tag for suggestion in engine.suggest(query.model_copy(update=changes)).tags]
 
 
-def _merge(events: Iterable[Event]) -> list[Merged]:
+def merge(events: Iterable[Event], protocol: str) -> list[Merged]:
+    """One post for each user and resource that have a tag, oldest first."""
     pairs: dict[tuple[str, int], Merged] = {}
     for order, post in enumerate(events):
         if not isinstance(post, Post) or post.replace:
-            raise InvalidError("the last-post protocol takes no edits, deletes, renames or forgets")
+            raise InvalidError(f"{protocol} takes no edits, deletes, renames or forgets")
         pair = post.user, resource_id(post.resource)
         place, earlier = pairs.get(pair, Merged(order, post))
         had = set(map(fold, earlier.tags))

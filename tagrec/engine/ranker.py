@@ -6,8 +6,9 @@ from tagrec.engine.state import PUBLIC, State
 from tagrec.errors import InvalidError
 from tagrec.identity import digest
 from tagrec.kernels import Floats, Ints
-from tagrec.models import LEARNERS, load_model
+from tagrec.models import LEARNERS, is_plugin, load_model, refuse_plugins
 from tagrec.models.base import Context, Model, Ranking
+from tagrec.models.plugin import Plugin
 from tagrec.models.reasons import counted_reasons
 from tagrec.settings import Settings
 
@@ -17,7 +18,9 @@ POSTS_LEARNED, WEIGHTS = 0, slice(1, None)
 class Ranker:
     def __init__(self, settings: Settings, state: State) -> None:
         self._state, self._live = state, settings.models
-        self._models = {name: load_model(name) for name in settings.models}
+        if state.source is not None:
+            refuse_plugins(settings.models)
+        self._models = {name: Plugin(name) if is_plugin(name) else load_model(name) for name in self._live}
         # Weights are stored under their count too: a model that gains evidence starts afresh.
         self._initial = {name: model.initial_weights() for name, model in self._models.items()}
         self._keys = {

@@ -73,7 +73,8 @@ class View:
 
         pair = state.ledger[user, resource]
         title = pair.title if asked.title is None else asked.title
-        wording = wording_of(asked.resource, title, pair.text if asked.text is None else asked.text)
+        text = pair.text if asked.text is None else asked.text
+        wording = wording_of(asked.resource, title, text)
         given = barred = pair.tag_ids()
         if isinstance(asked, Query):
             given = list(dict.fromkeys([*given, *map(tag_id, asked.given)]))
@@ -96,6 +97,9 @@ class View:
             seeds=ids(seeds),
             spellings=seeds,
             look_up=self._look_up,
+            asked=asked,
+            title=title,
+            text=text,
         )
 
     def spell(self, context: Context, tags: Sequence[int]) -> list[str | None]:
@@ -108,7 +112,7 @@ class View:
         )
         found = (uses if uses.count else next(public) for uses in own)
         return [
-            uses.spelling() if uses.count else context.spellings.get(tag)
+            uses.spelling() if uses.count else context.spellings.get(tag) or context.invented.get(tag)
             for tag, uses in zip(tags, found, strict=True)
         ]
 

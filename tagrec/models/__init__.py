@@ -1,5 +1,6 @@
 """The models by name. Each is imported on first use, as some bring a large library."""
 
+from collections.abc import Iterable
 from pkgutil import resolve_name
 
 from tagrec.errors import InvalidError
@@ -13,7 +14,25 @@ STATELESS = {
 NAMES = (*LEARNERS, *STATELESS)
 
 
+def is_plugin(name: str) -> bool:
+    """Whether the name has the form `module:Class` of a researcher's own model."""
+    return ":" in name
+
+
+def refuse_plugins(names: Iterable[str]) -> None:
+    if name := next(filter(is_plugin, names), None):
+        raise InvalidError(
+            f"model {name!r} keeps its own state, which the service cannot store:"
+            " use it with `evaluate` or `experiment tags`"
+        )
+
+
+def learns(name: str) -> bool:
+    return name in LEARNERS or is_plugin(name)
+
+
 def load_model(name: str) -> Model:
+    """A built-in model. The name may come from anyone's query, so it never says what to import."""
     if name in STATELESS:
         return Stateless(resolve_name(STATELESS[name]))
     if name in LEARNERS:

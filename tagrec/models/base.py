@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from tagrec.events import Post, Query
 from tagrec.kernels import NO_IDS, Floats, Ints, Mask, top_rows
 from tagrec.models.restriction import NO_RESTRICTION, Restriction, permitted
 from tagrec.text import NO_WORDING, SHAPE_COLUMNS, Wording
@@ -50,6 +51,11 @@ class Context:
     seeds: Ints = field(default_factory=lambda: NO_IDS)  # candidates that may be in no window
     spellings: Mapping[int, str] = field(default_factory=dict)  # of the seeds
     look_up: LookUp = _nothing_known
+    # For a model that works on strings: what was asked, and its own spelling of the tags that it ranked.
+    asked: Post | Query | None = None
+    title: str = ""
+    text: str = ""
+    invented: dict[int, str] = field(default_factory=dict)
     evidence: Any = field(default=None, init=False)
 
     def allows(self, tags: Ints) -> Mask:

@@ -43,6 +43,7 @@ class Report(NamedTuple):
 
 
 def page(report: Report) -> str:
+    """The first table leads; the figures and the other tables follow."""
     from plotly.offline import get_plotlyjs
 
     return "\n".join(
@@ -54,10 +55,11 @@ def page(report: Report) -> str:
             f"<script>{get_plotlyjs()}</script></head><body>",
             _element("h1", report.title),
             *(_element("p", paragraph) for paragraph in report.paragraphs),
+            *map(_table, report.tables[:1]),
             '<div class="figures">',
             *map(_figure, report.figures),
             "</div>",
-            *map(_table, report.tables),
+            *map(_table, report.tables[1:]),
             # A figure took its width before the others were in the grid.
             "<script>dispatchEvent(new Event('resize'))</script></body></html>\n",
         ]

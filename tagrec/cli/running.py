@@ -22,6 +22,7 @@ from tagrec.consumer import Consumer
 from tagrec.errors import InvalidError, UnavailableError
 from tagrec.events import event_from
 from tagrec.generator import generate_posts
+from tagrec.models import refuse_plugins
 from tagrec.readers import Options
 from tagrec.replay import replay
 from tagrec.service import Service
@@ -124,6 +125,7 @@ def _sole_use(settings: Settings) -> Iterator[None]:
 
 def _warm_up(settings: Settings) -> None:
     """Compile or load every kernel now, so that no request waits for one."""
+    refuse_plugins(settings.models)
     notice = threading.Timer(3, tell, ["Compiling the models. Later starts are quicker."])
     notice.start()
     try:

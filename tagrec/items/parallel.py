@@ -15,6 +15,7 @@ from tagrec.kernels import Ints
 Result = TypeVar("Result")
 
 ENTRIES_PER_BATCH = 100_000
+CORES = numba.config.NUMBA_NUM_THREADS
 
 
 class Rows(NamedTuple):
@@ -35,10 +36,10 @@ class Rows(NamedTuple):
 
 
 def in_batches(rows: Rows, work: Callable[[int, int], Result]) -> list[Result]:
-    """`work(first, stop)` for each batch of rows. The batches, and so the results, depend on the data alone."""
+    """`work(first, stop)` for each batch of rows. The batches depend on the data alone, not the cores."""
     cuts = np.searchsorted(rows.starts[:-1], range(ENTRIES_PER_BATCH, len(rows.columns), ENTRIES_PER_BATCH))
     firsts, stops = [0, *cuts.tolist()], [*cuts.tolist(), len(rows.starts) - 1]
     if len(firsts) == 1:
         return list(map(work, firsts, stops))
-    with ThreadPoolExecutor(numba.config.NUMBA_NUM_THREADS) as pool:
+    with ThreadPoolExecutor(CORES) as pool:
         return list(pool.map(work, firsts, stops))

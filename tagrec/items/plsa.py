@@ -17,8 +17,9 @@ from tagrec.items.bookmarks import Bookmarks, Weights
 from tagrec.items.parallel import Rows, in_batches
 from tagrec.kernels import kernel
 
-ITERATIONS = 50
+ITERATIONS = 30
 FOLD_IN_ITERATIONS = 20
+ENTRIES_AT_ONCE = 64
 # No probability fades below this, so that a product of two is never a subnormal float32, which is slow.
 FLOOR = np.float32(1e-15)
 
@@ -49,7 +50,7 @@ def em_steps(
         raise ValueError(f"PLSA needs alpha from 0 to 1 and at least one topic, not {alpha} and {topics}")
     (users, items), tags = bookmarks.user_items.shape, bookmarks.tag_items.shape[0]
     counts = vstack([bookmarks.user_items, bookmarks.tag_items], format="csr")
-    source_weights = np.repeat(np.float32([alpha, 1 - alpha]), [users, tags])
+    source_weights = np.repeat(np.array([alpha, 1 - alpha], np.float32), [users, tags])
     by_source, by_item = Rows.of(counts), Rows.of((diags_array(source_weights) @ counts).T)
 
     random = np.random.default_rng(seed)
@@ -97,15 +98,23 @@ def _count_topics(counts: Rows, own: Weights, other: Weights, first: int, stop: 
     """The E step: replace rows of `own` by their expected count in each topic. Returns the topics' totals."""
     topics = own.shape[1]
     gain, totals = np.empty(topics, np.float32), np.zeros(topics)
+    probabilities = np.empty(ENTRIES_AT_ONCE, np.float32)
     for row in range(first, stop):
         gain[:] = 0
-        for entry in range(counts.starts[row], counts.starts[row + 1]):
-            column = counts.columns[entry]
-            probability = _dot(own[row], other[column])
-            if probability > 0:
-                surprise = counts.values[entry] / probability
-                for topic in range(topics):
-                    gain[topic] += surprise * other[column, topic]
+        end = counts.starts[row + 1]
+        for start in range(counts.starts[row], end, ENTRIES_AT_ONCE):
+            entries = range(start, min(start + ENTRIES_AT_ONCE, end))
+            # Two loops, because in the first the processor can wait for many rows of `other` at once.
+            for entry in entries:
+                probabilities[entry - start] = _dot(own[row], other[counts.columns[entry]])
+            for entry in entries:
+                if probabilities[entry - start] > 0:
+                    column, surprise = (
+                        counts.columns[entry],
+                        counts.values[entry] / probabilities[entry - start],
+                    )
+                    for topic in range(topics):
+                        gain[topic] += surprise * other[column, topic]
         for topic in range(topics):
             own[row, topic] *= gain[topic]
             totals[topic] += own[row, topic]

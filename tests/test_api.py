@@ -1,11 +1,15 @@
 import json
+import time
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+import redis
 
 from tagrec.events import event_from
 from tagrec.models import NAMES
 from tagrec.replay import replay
 from tagrec.settings import Settings
+from tests.servers import RedisServer
 from tests.support import SMALL_WINDOWS, awkward_posts, changed, serving
 
 JSON = {"Content-Type": "application/json"}
@@ -97,3 +101,20 @@ def test_the_key_guards_all_but_the_health_checks(tmp_path):
         for header, status in ("", 401), ("Bearer wrong", 401), ("s3cret", 401), ("Bearer s3cret", 200):
             assert http.get("/v1/metrics", headers={"Authorization": header}).status_code == status
         assert http.post("/v1/events", json=POST).status_code == 401
+
+
+def test_a_hung_redis_holds_up_neither_publishing_nor_the_health_check(tmp_path, kafka_server):
+    with (
+        RedisServer(tmp_path) as store,
+        serving(Settings(name="hung", kafka=kafka_server, redis=store.address)) as http,
+    ):
+        with ThreadPoolExecutor(1) as thread, redis.from_url(store.address) as admin:
+            admin.client_pause(3000)
+            waiting = thread.submit(http.get, "/v1/tags?user=ada")
+            time.sleep(0.2)
+            assert (http.get("/healthz").status_code, http.post("/v1/events", json=POST).status_code) == (
+                200,
+                202,
+            )
+            assert not waiting.done()
+        assert waiting.result().status_code == 200

@@ -2,6 +2,7 @@
 
 import asyncio
 import time
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 from urllib.parse import parse_qsl
 
@@ -51,8 +52,15 @@ def _addressed(query_string: bytes) -> Query:
 
 
 def add_routes(app: FastAPI, service: Service, latency: Latency) -> None:
-    # Only the event loop uses this engine: handing a query to a thread costs as much as answering it.
+    # One thread uses the engine. For SQLite that is the event loop's own, which saves handing each query
+    # over. Redis can hang, and must not take publishing and the health checks with it.
     engine = Engine(service.settings, service.store)
+    apart = ThreadPoolExecutor(1, "suggestions") if service.settings.redis else None
+
+    async def answered(query: Query) -> Suggestions:
+        if apart is None:
+            return timed(query)
+        return await asyncio.get_running_loop().run_in_executor(apart, timed, query)
 
     def timed(query: Query) -> Suggestions:
         start = time.perf_counter()
@@ -65,7 +73,7 @@ def add_routes(app: FastAPI, service: Service, latency: Latency) -> None:
     @app.get("/v1/tags", response_model=Suggestions)
     async def suggest(request: Request) -> Response:
         """Ranks tags for a user and a resource."""
-        return answer(timed(_addressed(request.scope["query_string"])))
+        return answer(await answered(_addressed(request.scope["query_string"])))
 
     @app.post("/v1/tags", response_model=list[Suggestions])
     async def suggest_many(request: Request) -> Response:
@@ -73,7 +81,7 @@ def add_routes(app: FastAPI, service: Service, latency: Latency) -> None:
         answers = []
         try:
             for encoded in split_array(await read_json_body(request), limits.REQUEST_QUERIES, "queries"):
-                answers.append(timed(_query(encoded)))
+                answers.append(await answered(_query(encoded)))
                 await asyncio.sleep(0)  # let other requests in
         except InvalidError as error:
             raise InvalidError(f"query {len(answers)}: {error}") from None

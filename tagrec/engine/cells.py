@@ -4,6 +4,7 @@ A cell is bytes at an address. Tables read through to the store and keep what th
 store's version stands. With no store they are the whole state, in memory.
 """
 
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from copy import copy
 from dataclasses import dataclass
@@ -54,6 +55,7 @@ class Table(dict[Key, Value]):
     def __init__(self, name: str, codec: Codec[Value], cells: "Cells") -> None:
         self.name, self.codec, self._cells = name, codec, cells
         self._stored = cells.source is not None
+        self._ids = defaultdict[int, list[int]](list)  # by owner, where there is no store to scan
         self.before: dict[Key, Value] = {}  # what each changed cell held at the last commit
 
     def __missing__(self, key: Key) -> Value:
@@ -73,6 +75,8 @@ class Table(dict[Key, Value]):
     def put(self, key: Key, value: Value) -> None:
         if self._stored and key not in self.before:
             self.before[key] = self[key]
+        elif not self._stored and key not in self:
+            self._ids[key[0]].append(key[1])
         self[key] = value
 
     def edit(self, key: Key) -> Value:
@@ -89,7 +93,7 @@ class Table(dict[Key, Value]):
     def owned_by(self, owner: int) -> dict[int, Value]:
         """All of an owner's cells by id. Some may be empty."""
         if not self._stored:
-            return {id: value for (other, id), value in self.items() if other == owner}
+            return {id: self[owner, id] for id in self._ids.get(owner, ())}
         return dict(self.scan(owner)) | {id: self[owner, id] for other, id in self.before if other == owner}
 
 

@@ -12,9 +12,7 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 
-from rich.console import Console
-from rich.table import Table
-
+from benchmarks.logs import print_markdown
 from tagrec.engine import Engine, now
 from tagrec.events import Post, Query
 from tagrec.models import paper
@@ -68,20 +66,21 @@ def compare(model: str, contexts: list[Context], cuts: tuple[int, ...]) -> Itera
         yield [model, str(contexts[0].window_size), str(k), str(count), *timings, f"{difference:.5f}"]
 
 
+def report(folder: Path) -> None:
+    posts = [event for event in read_events(folder / "bibsonomy.jsonl") if isinstance(event, Post)]
+    rows: list[list[str]] = []
+    for settings, gap, models in CASES:
+        contexts = list(requests(posts, settings, gap))
+        for model, cuts in models.items():
+            rows += compare(model, contexts, cuts)
+    header = "Model", "N", "k", "Requests", "ms", "LIBLINEAR ms", "Ratio", "Largest sigmoid difference"
+    print_markdown("The paper's models, one request", header, rows)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("folder", type=Path)
-    events = read_events(parser.parse_args().folder / "bibsonomy.jsonl")
-    posts = [event for event in events if isinstance(event, Post)]
-    table = Table("model", "N", "k", "requests", "ms", "LIBLINEAR ms", "ratio", "largest sigmoid difference")
-    console = Console()
-    with console.status("Timing"):
-        for settings, gap, models in CASES:
-            contexts = list(requests(posts, settings, gap))
-            for model, cuts in models.items():
-                for row in compare(model, contexts, cuts):
-                    table.add_row(*row)
-    console.print(table)
+    report(parser.parse_args().folder)
 
 
 if __name__ == "__main__":

@@ -4,45 +4,29 @@ from typing import Annotated
 
 from typer import Argument, Context
 
-from tagrec.cli.options import ApiKey, Kafka, Name, Url, client_for, settings_of
+from tagrec.cli.options import SENDING, client_for, settings_of, with_settings
 from tagrec.cli.terminal import tell
 
 
-def delete(
-    context: Context,
-    user: str,
-    resource: str,
-    url: Url = None,
-    kafka: Kafka = None,
-    name: Name = None,
-    api_key: ApiKey = None,
-) -> None:
+@with_settings(SENDING)
+def delete(context: Context, user: str, resource: str) -> None:
     """Remove USER's tags, title and text from RESOURCE."""
     _send(context, {"type": "delete", "user": user, "resource": resource})
 
 
+@with_settings(SENDING)
 def rename(
     context: Context,
     user: str,
     old: Annotated[str, Argument(metavar="FROM")],
     new: Annotated[str, Argument(metavar="TO")],
-    url: Url = None,
-    kafka: Kafka = None,
-    name: Name = None,
-    api_key: ApiKey = None,
 ) -> None:
     """Rename a tag on all of USER's posts. Onto a tag that they have, it merges."""
     _send(context, {"type": "rename", "user": user, "from": old, "to": new})
 
 
-def forget(
-    context: Context,
-    user: str,
-    url: Url = None,
-    kafka: Kafka = None,
-    name: Name = None,
-    api_key: ApiKey = None,
-) -> None:
+@with_settings(SENDING)
+def forget(context: Context, user: str) -> None:
     """Erase USER and all their posts, for good."""
     _send(context, {"type": "forget", "user": user})
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Context, Option
 
-from tagrec.cli.options import Json, Models, Window, reads_files, settings_of
+from tagrec.cli.options import RANKING, Json, reads_files, settings_of, with_settings
 from tagrec.cli.terminal import print_table, tracked
 from tagrec.errors import InvalidError
 
@@ -23,13 +23,12 @@ class Protocol(StrEnum):
     LAST_POST = "last-post"
 
 
+@with_settings(RANKING)
 @reads_files
 def evaluate(
     context: Context,
     reading: "Options",
     file: Path,
-    models: Models = None,
-    window: Window = None,
     protocol: Annotated[
         Protocol, Option(help="Score every post before learning from it, or hold out each user's latest.")
     ] = Protocol.PREQUENTIAL,

@@ -1,7 +1,7 @@
 """Options that several commands share. One that names a setting defaults to its TAGREC_* variable."""
 
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import wraps
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
@@ -18,7 +18,10 @@ if TYPE_CHECKING:
 Data = Annotated[Path | None, Option(help="Folder of the embedded log and store.  [default: tagrec-data]")]
 Host = Annotated[str | None, Option(help="Address to listen on; any but loopback needs an API key.")]
 Port = Annotated[int | None, Option(help="Port to listen on.  [default: 8700]")]
-Models = Annotated[str | None, Option(help="Models to score, with commas between. The first is served.")]
+Models = Annotated[
+    str | None,
+    Option(help="Models to score, with commas between; the first is served. Offline, module:Class too."),
+]
 Name = Annotated[str | None, Option(help="Names the topic, the group and the Redis keys.  [default: tagrec]")]
 Kafka = Annotated[str | None, Option(help="Kafka's bootstrap servers, as HOST:PORT.")]
 Redis = Annotated[str | None, Option(help="Redis's address, as redis://HOST:PORT/0.")]
@@ -28,6 +31,42 @@ Window = Annotated[int | None, Option(help="Posts in a window.  [default: 500]")
 ApiKey = Annotated[str | None, Option(help="The API key. TAGREC_API_KEY keeps it out of the process list.")]
 Url = Annotated[str | None, Option(help="A running tagrec.  [default: http://127.0.0.1:8700]")]
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
+
+# Options that only set a setting, by what they bear on.
+RANKING = {
+    "models": Models,
+    "window": Window,
+    "word_window": Annotated[int | None, Option(help="Posts in a word's window.  [default: 50]")],
+    "snapshot": Annotated[int | None, Option(help="A resource's tags that are features.  [default: 32]")],
+    "blocked_tags": Annotated[str | None, Option(help="Tags never to suggest, with commas between.")],
+    "allowed_tags": Annotated[str | None, Option(help="The only tags to suggest, with commas between.")],
+}
+ITEMS = {
+    "plsa_alpha": Annotated[float | None, Option(help="Weight of users against tags.  [default: 0.2]")],
+    "plsa_topics": Annotated[int | None, Option(help="Topics of the item model.  [default: 80]")],
+}
+CONSUMING = {
+    "batch": Batch,
+    "train_every": Annotated[
+        float | None, Option(help="Seconds between checks for training.  [default: 60]")
+    ],
+}
+LISTENING = {"host": Host, "port": Port, "api_key": ApiKey}
+SERVERS = {"name": Name, "kafka": Kafka, "redis": Redis, "partitions": Partitions}
+SENDING = {"url": Url, "api_key": ApiKey, "kafka": Kafka, "name": Name}
+
+Command = Callable[..., None]
+
+
+def with_settings(*groups: Mapping[str, Any]) -> Callable[[Command], Command]:
+    """Gives a command these options, which it receives through `settings_of`."""
+    kind = inspect.Parameter.POSITIONAL_OR_KEYWORD
+    added = [
+        inspect.Parameter(name, kind, default=None, annotation=option)
+        for group in groups
+        for name, option in group.items()
+    ]
+    return lambda command: _with_options(command, added, lambda given: {})
 
 
 def settings_of(context: Context, **fixed: object) -> "Settings":
@@ -72,16 +111,27 @@ def _reading_options(
     return Options(format, user, private, folders, columns, dates, encoding)
 
 
-def reads_files(command: Callable[..., None]) -> Callable[..., None]:
+def reads_files(command: Command) -> Command:
     """Gives a command the options for reading files, which it receives together as `reading`."""
-    shared = inspect.signature(_reading_options).parameters
-    own = [one for one in inspect.signature(command).parameters.values() if one.name != "reading"]
-    parameters = [*own, *shared.values()]
+    added = list(inspect.signature(_reading_options).parameters.values())
+    return _with_options(command, added, lambda given: {"reading": _reading_options(**given)}, "reading")
+
+
+def _with_options(
+    command: Command,
+    added: list[inspect.Parameter],
+    pass_on: Callable[[dict[str, Any]], dict[str, Any]],
+    hidden: str = "",
+) -> Command:
+    parameters = [
+        *(one for one in inspect.signature(command).parameters.values() if one.name != hidden),
+        *added,
+    ]
 
     @wraps(command)
     def with_options(**given: Any) -> None:
-        reading = _reading_options(**{name: given.pop(name) for name in shared})
-        command(reading=reading, **given)
+        passed = pass_on({one.name: given.pop(one.name) for one in added})
+        command(**given, **passed)
 
     with_options.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
     with_options.__annotations__ = {one.name: one.annotation for one in parameters}

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Context, Option
 
 from tagrec.cli import options
-from tagrec.cli.options import settings_of
+from tagrec.cli.options import CONSUMING, ITEMS, LISTENING, RANKING, SERVERS, settings_of, with_settings
 from tagrec.errors import InvalidError
 
 if TYPE_CHECKING:
@@ -15,12 +15,9 @@ if TYPE_CHECKING:
     from tagrec.settings import Settings
 
 
+@with_settings(LISTENING, RANKING)
 def demo(
-    context: Context,
-    port: options.Port = None,
-    host: options.Host = None,
-    models: options.Models = None,
-    rate: Annotated[float, Option(min=1, help="Generated posts a second.")] = 40,
+    context: Context, rate: Annotated[float, Option(min=1, help="Generated posts a second.")] = 40
 ) -> None:
     """Serve, and stream generated posts. Nothing is kept."""
     from tagrec.cli.running import run_demo
@@ -31,22 +28,12 @@ def demo(
         run_demo(settings, rate)
 
 
+@with_settings({"data": options.Data}, LISTENING, RANKING, ITEMS, CONSUMING, SERVERS)
 @options.reads_files
 def serve(
     context: Context,
     reading: "Options",
     files: Annotated[list[Path] | None, Argument(help="Files to publish first.")] = None,
-    data: options.Data = None,
-    host: options.Host = None,
-    port: options.Port = None,
-    models: options.Models = None,
-    window: options.Window = None,
-    batch: options.Batch = None,
-    name: options.Name = None,
-    kafka: options.Kafka = None,
-    redis: options.Redis = None,
-    partitions: options.Partitions = None,
-    api_key: options.ApiKey = None,
 ) -> None:
     """Run the API and the consumer in one process."""
     from tagrec.cli.running import run_serve
@@ -54,18 +41,8 @@ def serve(
     run_serve(settings_of(context), files or [], reading)
 
 
-def api(
-    context: Context,
-    host: options.Host = None,
-    port: options.Port = None,
-    models: options.Models = None,
-    window: options.Window = None,
-    name: options.Name = None,
-    kafka: options.Kafka = None,
-    redis: options.Redis = None,
-    partitions: options.Partitions = None,
-    api_key: options.ApiKey = None,
-) -> None:
+@with_settings(LISTENING, RANKING, ITEMS, SERVERS)
+def api(context: Context) -> None:
     """Run the API alone, on Kafka and Redis."""
     settings = _on_servers(context)
     from tagrec.cli.running import run_api
@@ -73,17 +50,9 @@ def api(
     run_api(settings)
 
 
+@with_settings({"host": options.Host}, RANKING, ITEMS, CONSUMING, SERVERS)
 def consume(
-    context: Context,
-    host: options.Host = None,
-    port: Annotated[int | None, Option(help="Serve /healthz on this port.")] = None,
-    models: options.Models = None,
-    window: options.Window = None,
-    batch: options.Batch = None,
-    name: options.Name = None,
-    kafka: options.Kafka = None,
-    redis: options.Redis = None,
-    partitions: options.Partitions = None,
+    context: Context, port: Annotated[int | None, Option(help="Serve /healthz on this port.")] = None
 ) -> None:
     """Run a consumer alone, on Kafka and Redis."""
     settings = _on_servers(context)

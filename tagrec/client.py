@@ -12,9 +12,11 @@ import msgspec
 from tagrec import limits
 from tagrec.answers import Items, Options, Suggestions, Training
 from tagrec.errors import InvalidError, UnavailableError
+from tagrec.settings import is_loopback
 
 BATCH_EVENTS = 1000
 RETRY_PAUSES = (0.25, 0.5, 1.0, 2.0)
+EVERY_INTERFACE = ("0.0.0.0", "::")  # as the address of a service, these too mean this machine
 
 
 class Client:
@@ -26,11 +28,17 @@ class Client:
         api_key = api_key or os.environ.get("TAGREC_API_KEY")
         headers = {"Content-Type": "application/json"}
         if api_key:
+            # The HTTP library's own complaint would quote the key.
+            if not (api_key.isascii() and api_key.isprintable()) or api_key != api_key.strip():
+                raise InvalidError("the API key must be printable ASCII, with no space at either end")
             headers["Authorization"] = f"Bearer {api_key}"
         try:
-            self._http = httpx.Client(base_url=url, headers=headers, timeout=timeout)
-        except (httpx.InvalidURL, UnicodeError) as error:
-            raise InvalidError(f"the URL or the API key cannot be used: {error}") from None
+            host = httpx.URL(url).host
+        except (httpx.InvalidURL, UnicodeError):
+            raise InvalidError("the URL must be an address such as http://127.0.0.1:8700") from None
+        # Given a transport, httpx ignores HTTP_PROXY and its like, which would see the key and the posts.
+        direct = httpx.HTTPTransport() if is_loopback(host) or host in EVERY_INTERFACE else None
+        self._http = httpx.Client(base_url=url, headers=headers, timeout=timeout, transport=direct)
         if self._http.base_url.scheme not in ("http", "https"):
             raise InvalidError("the URL must start with http:// or https://")
 

@@ -24,6 +24,7 @@ EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 EARLIEST = datetime(1900, 1, 1, tzinfo=UTC)
 MICROSECOND = timedelta(microseconds=1)
 CLOCK_TOLERANCE = timedelta(minutes=10) // MICROSECOND
+CLOCK_RANGE = range((datetime(2200, 1, 1, tzinfo=UTC) - EPOCH) // MICROSECOND)
 BASIC_DATE = re.compile(r"((?:19|20)\d\d)(0[1-9]|1[0-2])([0-3]\d)")
 WITHOUT_NUL = r"^[^\x00]*$"
 
@@ -197,8 +198,10 @@ def event_from(fields: object) -> Event:
 def parse_json(encoded: bytes, shape: Any = Any) -> Any:
     try:
         return msgspec.json.decode(encoded, type=shape)
-    except (msgspec.DecodeError, UnicodeDecodeError) as error:
+    except msgspec.DecodeError as error:
         raise InvalidError(f"not valid JSON: {error}") from None
+    except UnicodeDecodeError:
+        raise InvalidError("not valid JSON: it is not UTF-8") from None
     except RecursionError:
         raise InvalidError("the JSON is nested too deeply") from None
 
@@ -228,8 +231,12 @@ def microseconds(time: datetime) -> int:
 
 
 def effective_time(time: datetime | None, received: int) -> int:
-    """An event's own time, unless it is missing or lies in the future of the moment it was `received`."""
-    if time is None:
-        return received
-    claimed = microseconds(time)
+    """An event's own time, unless it is missing or lies in the future of the moment it was `received`.
+
+    A producer may stamp its record with anything, or with -1 for nothing. Outside CLOCK_RANGE that is
+    ignored, and an event with no usable time counts as from 1970, so that it displaces no newer post.
+    """
+    claimed = received if time is None else microseconds(time)
+    if received not in CLOCK_RANGE:
+        return claimed if time is not None and claimed < CLOCK_RANGE.stop else 0
     return claimed if claimed <= received + CLOCK_TOLERANCE else received

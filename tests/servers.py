@@ -114,3 +114,45 @@ class RedisServer(Server):
                 return client.ping()
         except redis.ConnectionError as error:
             return isinstance(error, redis.AuthenticationError)
+
+
+def self_signed(folder):
+    """A certificate for 127.0.0.1, which is its own CA, and its key."""
+    if not shutil.which("openssl"):
+        pytest.skip("openssl was not found")
+    certificate, key = folder / "certificate.pem", folder / "key.pem"
+    request = "openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=test -addext subjectAltName=IP:127.0.0.1"
+    subprocess.run([*request.split(), "-out", certificate, "-keyout", key], check=True, capture_output=True)
+    return certificate, key
+
+
+class SecuredKafkaServer(KafkaServer):
+    """Its `secured_address` takes SASL PLAIN over TLS, from the user `tagrec`."""
+
+    def __init__(self, folder, certificate, key, password):
+        plain, secured, controller = free_port(), free_port(), free_port()
+        ports = {"PLAINTEXT": plain, "SASL_SSL": secured, "CONTROLLER": controller}
+        login = "org.apache.kafka.common.security.plain.PlainLoginModule"
+        keystore = folder / "keystore.pem"
+        config = {
+            "listeners": ",".join(f"{name}://127.0.0.1:{port}" for name, port in ports.items()),
+            "listener.security.protocol.map": "PLAINTEXT:PLAINTEXT,SASL_SSL:SASL_SSL,CONTROLLER:PLAINTEXT",
+            "controller.quorum.voters": f"1@127.0.0.1:{controller}",
+            "sasl.enabled.mechanisms": "PLAIN",
+            "listener.name.sasl_ssl.plain.sasl.jaas.config": f'{login} required user_tagrec="{password}";',
+            "ssl.keystore.type": "PEM",
+            "ssl.keystore.location": keystore.as_posix(),
+        }
+        super().__init__(folder, config, plain)
+        keystore.write_text(key.read_text() + certificate.read_text())
+        self.secured_address = f"127.0.0.1:{secured}"
+
+
+class SecuredRedisServer(RedisServer):
+    """Its `secured_address` takes a password over TLS."""
+
+    def __init__(self, folder, certificate, key, password):
+        port = free_port()
+        tls = {"tls-port": port, "tls-cert-file": certificate, "tls-key-file": key, "tls-auth-clients": "no"}
+        super().__init__(folder, tls | {"requirepass": password})
+        self.secured_address = f"127.0.0.1:{port}"

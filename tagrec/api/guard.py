@@ -1,7 +1,6 @@
 """Decides who may ask at all."""
 
 import hmac
-from ipaddress import ip_address
 from urllib.parse import urlsplit
 
 from fastapi.responses import Response
@@ -10,16 +9,10 @@ from starlette.datastructures import Headers
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from tagrec.api.responses import problem
+from tagrec.settings import is_loopback as is_loopback
 
 OPEN_PATHS = frozenset({"/healthz", "/readyz", "/"})
 OPEN_FOLDER = "/static/"
-
-
-def is_loopback(host: str) -> bool:
-    try:
-        return ip_address(host).is_loopback
-    except ValueError:
-        return host == "localhost"
 
 
 class Guard:

@@ -42,6 +42,7 @@ for command in (
     editing.forget,
     maintaining.export,
     maintaining.rebuild,
+    maintaining.rejected,
     evaluating.evaluate,
     converting.convert,
 ):

@@ -1,5 +1,6 @@
 """Commands that work on the store itself: in the data folder, or on Redis."""
 
+import json
 import sys
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
@@ -9,7 +10,7 @@ from typer import Context, Option
 
 from tagrec.cli import options
 from tagrec.cli.options import client_for, settings_of
-from tagrec.cli.terminal import progress, tell, tracked
+from tagrec.cli.terminal import print_table, progress, tell, tracked
 from tagrec.errors import InvalidError
 
 if TYPE_CHECKING:
@@ -33,6 +34,31 @@ def export(
             sys.stdout.buffer.write(line + b"\n")
             written += 1
     tell(f"Exported {written:,} posts.")
+
+
+def rejected(
+    context: Context,
+    as_json: options.Json = False,
+    data: options.Data = None,
+    name: options.Name = None,
+    redis: options.Redis = None,
+) -> None:
+    """List the events that were set aside, in the log's order, each with its reason."""
+    from tagrec.engine.state import ONLY
+
+    with stored_state(settings_of(context)) as state:
+        found = [
+            {"partition": partition, "offset": offset, "reason": reason}
+            for partition in sorted(state.offsets[ONLY])
+            for offset, reason in sorted(state.rejected.scan(partition))
+        ]
+    if as_json:
+        print(json.dumps(found))
+    elif found:
+        rows = ([str(cell) for cell in event.values()] for event in found)
+        print_table(("partition", "offset", "reason"), rows, left=(2,))
+    else:
+        tell("No event was set aside.")
 
 
 def rebuild(

@@ -28,7 +28,7 @@ from tagrec.kernels import Ints
 
 CORES = {"lastfm": 5, "bibsonomy": 3}
 ALPHA, TOPICS = 0.2, 80
-ALS_GRID = {"factors": (32, 64, 128), "regularization": (10, 30, 60, 120), "alpha": (3, 10, 30)}
+ALS_GRID = {"factors": (64, 128), "regularization": (30, 60, 120, 240, 480), "alpha": (10, 30, 100, 300)}
 MONTH_SHAPE = 200_000, 200_000, 95_000
 MONTH_BOOKMARKS, MONTH_ASSIGNMENTS = 1_600_000, 5_600_000
 
@@ -162,8 +162,11 @@ def month_rows() -> list[list[str]]:
         f"plsa, k = {TOPICS}": partial(fit_plsa, alpha=ALPHA, topics=TOPICS),
         "all three models": partial(train, alpha=ALPHA, topics=TOPICS),
     }
-    with ProcessPoolExecutor(1, get_context("spawn"), max_tasks_per_child=1) as fresh_processes:
-        return [[name, *fresh_processes.submit(cost_of, fit).result()] for name, fit in fits.items()]
+    rows = []
+    for name, fit in fits.items():
+        with ProcessPoolExecutor(1, get_context("spawn")) as fresh_process:
+            rows.append([name, *fresh_process.submit(cost_of, fit).result()])
+    return rows
 
 
 def main() -> None:

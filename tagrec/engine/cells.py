@@ -17,7 +17,7 @@ Writes = dict[Address, bytes | None]  # None deletes
 Version = bytes | None  # differs after every commit; None for an empty store
 Value = TypeVar("Value")
 
-MOST_CACHED_BYTES = 256 * 1024 * 1024
+MOST_CACHED_BYTES = 128 * 1024 * 1024  # as stored; in memory it is two or three times that
 CELL_OVERHEAD_BYTES = 400
 
 

@@ -139,7 +139,9 @@ class Engine:
 
     def _score_and_learn(self, post: Post, truth: Collection[int], time: int, order: int) -> Context:
         context = self.view.context(post, time)
-        rankings = {name: self.ranker.rank(name, context, self.scored_length) for name in self.settings.models}
+        rankings = {
+            name: self.ranker.rank(name, context, self.scored_length) for name in self.settings.models
+        }
         self.scoreboard.record(
             [measure(ranking.tags.tolist(), truth) for ranking in rankings.values()],
             known_user=context.user_window[COUNT] > 0,

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any, NoReturn, TypeVar
 
+import lz4.block
 import msgspec
 import numpy as np
 
@@ -85,11 +86,11 @@ def _record(
 
 
 def _array(empty: Any, merge: Callable[[Any, Any, Any], Any]) -> Codec[Any]:
-    # Decoding copies, because numba would compile every kernel again for read-only arrays.
+    # Windows repeat their ids, so they compress well. numba would compile anew for a read-only array.
     return Codec(
         empty,
-        lambda stored: np.frombuffer(stored, empty.dtype).copy(),
-        lambda value: value.tobytes() if len(value) > len(empty) else None,
+        lambda stored: np.frombuffer(lz4.block.decompress(stored, return_bytearray=True), empty.dtype),
+        lambda value: lz4.block.compress(value) if len(value) > len(empty) else None,
         merge,
     )
 

@@ -243,6 +243,7 @@ def bounded(server):
         ("/v1/events", b"[[%b1]]", b"{},", "64 KiB"),
         ("/v1/events", b'{"tags":[%b1]}', b"{},", "64 KiB"),
         ("/v1/events", b"%b", b"[", "nested"),
+        ("/v1/train", b'{"a":[%b', b"{},", "JSON"),
     ],
 )
 def test_millions_of_values_are_refused_in_little_memory(server, bounded, path, around, element, named):
@@ -279,7 +280,6 @@ def test_a_body_without_end_is_refused(server, bounded):
     assert answer_to_endless(server.port, CHUNKED, chunk).startswith(b"HTTP/1.1 413")
 
 
-@pytest.mark.xfail(run=False, reason="Process.serve does not pass BoundedProtocol to uvicorn")
 @pytest.mark.parametrize(
     ("start", "piece"),
     [

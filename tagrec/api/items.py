@@ -5,6 +5,7 @@ from functools import cache
 from typing import TYPE_CHECKING, Annotated
 
 import anyio
+import msgspec
 from fastapi import FastAPI, Request
 from fastapi import Query as FromQueryString
 from fastapi.concurrency import run_in_threadpool
@@ -20,6 +21,10 @@ from tagrec.service import Service
 
 if TYPE_CHECKING:
     from tagrec.catalogue.answering import Catalogue
+
+
+class _Anything(msgspec.Struct):
+    """A JSON object whose fields are skipped, where a dictionary would be built however large."""
 
 
 def add_routes(app: FastAPI, service: Service, stopping: Callable[[], bool]) -> None:
@@ -44,6 +49,6 @@ def add_routes(app: FastAPI, service: Service, stopping: Callable[[], bool]) -> 
     @app.post("/v1/train", response_model=Training)
     async def train(request: Request) -> Response:
         """Trains the item model now, and answers once it is in use."""
-        parse_json(await read_json_body(request), dict)  # which a web page cannot send
+        parse_json(await read_json_body(request), _Anything)  # which a web page cannot send
         async with one_at_a_time:
             return answer(await run_in_threadpool(train_and_load))

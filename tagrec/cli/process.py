@@ -11,6 +11,7 @@ from typing import Self
 import uvicorn
 from fastapi import FastAPI
 
+from tagrec.api.bodies import BoundedProtocol
 from tagrec.errors import InvalidError
 from tagrec.settings import Settings
 
@@ -80,6 +81,7 @@ class Process:
         # No access log: a query's address holds titles, which may be private.
         config = uvicorn.Config(
             app,
+            http=BoundedProtocol,
             log_config=None,
             access_log=False,
             proxy_headers=False,

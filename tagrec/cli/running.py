@@ -12,7 +12,6 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from tagrec.api import create_app, create_health_app
-from tagrec.api.guard import is_loopback
 from tagrec.catalogue.schedule import keep_trained
 from tagrec.cli.importing import import_files
 from tagrec.cli.process import Process, address, listen
@@ -26,7 +25,7 @@ from tagrec.models import refuse_plugins
 from tagrec.readers import Options
 from tagrec.replay import replay
 from tagrec.service import Service
-from tagrec.settings import Settings
+from tagrec.settings import Settings, is_loopback
 
 DEMO_HEAD_START = 300
 WARM_UP_POSTS = 60

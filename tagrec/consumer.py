@@ -3,14 +3,16 @@
 import logging
 import threading
 import time
+from contextlib import suppress
+from datetime import UTC, datetime
 
 from tagrec.engine import Engine
 from tagrec.engine.cells import ConflictError
 from tagrec.engine.state import ONLY
 from tagrec.errors import IncompatibleError, InvalidError, UnavailableError
-from tagrec.events import Erased, Event, Forget, decode_event, effective_time
+from tagrec.events import EARLIEST, Erased, Event, Forget, decode_event, effective_time, microseconds
 from tagrec.identity import user_id
-from tagrec.log.base import Batch, Erasable, Log, Offsets, Reader, Record
+from tagrec.log.base import MOVE_ON, Batch, Erasable, Log, Offsets, Reader, Record
 from tagrec.settings import Settings
 from tagrec.store.base import Store
 from tagrec.windows import log_order
@@ -21,7 +23,9 @@ Decoded = list[tuple[Record, Event | Erased | InvalidError]]
 
 POLL_SECONDS = 0.25
 RETRY_SECONDS = 1.0
+IDLE_CHECK_SECONDS = 2.0
 FAILING_SECONDS, STUCK_SECONDS = 15.0, 60.0
+CALENDAR = range(microseconds(EARLIEST), microseconds(datetime.max.replace(tzinfo=UTC)))
 
 
 class Consumer:
@@ -30,16 +34,16 @@ class Consumer:
         self._engine = Engine(settings, store)
         self._state = self._engine.state
         self._log_identity = log.identity()
-        self._alive_at = time.monotonic()
+        self._alive_at = self._checked_at = time.monotonic()
         self._failing_since: float | None = None
         self._check_log()
 
     def problem(self) -> str | None:
         """Why the consumer is not making progress, if it is not."""
-        if time.monotonic() - self._alive_at > STUCK_SECONDS:
-            return f"the consumer has been stuck for over {STUCK_SECONDS:.0f} seconds"
         if self._failing_since and time.monotonic() - self._failing_since > FAILING_SECONDS:
             return "the consumer cannot use its log or its store"
+        if time.monotonic() - self._alive_at > STUCK_SECONDS:
+            return f"the consumer has been stuck for over {STUCK_SECONDS:.0f} seconds"
         return None
 
     def run(self, stop: threading.Event) -> None:
@@ -65,6 +69,11 @@ class Consumer:
         batch = reader.poll(start, self._settings.batch, timeout)
         self._alive_at = time.monotonic()
         if not batch.offsets:
+            if time.monotonic() - self._checked_at > IDLE_CHECK_SECONDS:
+                with suppress(
+                    UnavailableError
+                ):  # with no work at hand, an outage is not the consumer's fault
+                    self._check_log()
             return 0
         try:
             self._check_start(batch, start)
@@ -94,9 +103,12 @@ class Consumer:
 
     def _decode(self, record: Record) -> Event | Erased | InvalidError:
         try:
-            return decode_event(record.value)
+            event = decode_event(record.value)
         except InvalidError as error:
             return (isinstance(self._log, Erasable) and Erased.decode(record.value)) or error
+        if effective_time(event.time, _received(record)) not in CALENDAR:
+            return InvalidError("the record's timestamp is not a date: it must be in milliseconds since 1970")
+        return event
 
     def _erase_first(self, log: Erasable, batch: Batch, decoded: Decoded) -> Batch:
         """Erase the users that the batch starts by forgetting, before the offsets say that it is done.
@@ -143,10 +155,12 @@ class Consumer:
         self._state.clear()
 
     def _check_log(self) -> None:
-        if self._state.log_identity[ONLY] not in ("", self._log_identity):
+        """After each poll, as a topic that was made again and filled has the same offsets."""
+        self._checked_at = time.monotonic()
+        if {self._state.log_identity[ONLY], self._log.identity()} - {"", self._log_identity}:
             raise IncompatibleError(
                 "the store was built from another log, or the log was deleted and made again: "
-                "restore that log, or `tagrec export` the posts and publish them under another TAGREC_NAME"
+                f"restore that log, or {MOVE_ON}"
             )
 
 

@@ -10,7 +10,7 @@ from tagrec.errors import IncompatibleError, InvalidError, UnavailableError
 from tagrec.evaluation.scoreboard import summary
 from tagrec.evaluation.timeline import Point
 from tagrec.log import open_log
-from tagrec.log.base import Offsets
+from tagrec.log.base import MOVE_ON, Offsets
 from tagrec.settings import Settings
 from tagrec.store import open_store
 
@@ -46,10 +46,9 @@ class Service:
 
     def clear_store(self) -> None:
         """Empty the store, unless the log could not fill it again."""
-        way_out = "`tagrec export` the posts, and publish them under another TAGREC_NAME"
         if any(self.log.starts().values()):
             raise IncompatibleError(
-                f"the log has dropped its oldest events, so a rebuild would lose them: {way_out}"
+                f"the log has dropped its oldest events, so a rebuild would lose them: {MOVE_ON}"
             )
         try:
             state = self.state()
@@ -58,7 +57,7 @@ class Service:
             identity, applied = "", {}
         if identity not in ("", self.log.identity()) or _distance(self.log.ends(), applied):
             raise IncompatibleError(
-                f"the store holds posts from another log, which a rebuild would lose: {way_out}"
+                f"the store holds posts from another log, which a rebuild would lose: {MOVE_ON}"
             )
         self.store.clear()
 

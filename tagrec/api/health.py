@@ -1,6 +1,7 @@
 """GET /healthz and /readyz."""
 
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 
 from fastapi import FastAPI
 from fastapi.responses import Response
@@ -10,6 +11,8 @@ from tagrec.errors import UnavailableError
 from tagrec.service import Service
 
 Check = Callable[[], str | None]  # what is wrong, if anything
+
+LOG_SECONDS = 0.8  # probes commonly give up after a second
 
 
 def add_liveness(app: FastAPI, consumer_problem: Check) -> None:
@@ -21,16 +24,25 @@ def add_liveness(app: FastAPI, consumer_problem: Check) -> None:
 
 
 def add_readiness(app: FastAPI, service: Service) -> None:
+    asking = ThreadPoolExecutor(1, "readiness")
+
+    def ask_log() -> None:
+        ends = asking.submit(service.log.ends)
+        try:
+            ends.result(LOG_SECONDS)
+        finally:
+            ends.cancel()
+
     @app.get("/readyz")
     def ready() -> Response:
         """Whether suggestions can be made. They need only the store, so the log is merely reported."""
-        store, log = _probe(lambda: service.store.read([])), _probe(service.log.ends)
+        store, log = _probe(lambda: service.store.read([])), _probe(ask_log)
         return answer({"store": store, "log": log}, 200 if store == "ok" else 503)
 
 
 def _probe(use: Callable[[], object]) -> str:
     try:
         use()
-    except UnavailableError:
+    except (UnavailableError, TimeoutError):
         return "unavailable"  # no more than that, as the check needs no key
     return "ok"

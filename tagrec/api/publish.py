@@ -13,19 +13,42 @@ from tagrec.api.bodies import read_json_body, split_array
 from tagrec.api.responses import answer
 from tagrec.errors import InvalidError, UnavailableError
 from tagrec.events import decode_event
-from tagrec.log.base import Message, Offsets
+from tagrec.log.base import Log, Message, Offsets
 from tagrec.service import Service
 
 PATIENCE_SECONDS = 30.0
 SHORTEST_PAUSE, LONGEST_PAUSE = 0.001, 0.05
+MOST_APPENDING = 16  # of the 40 threads that all routes share
+
+
+class Appender:
+    """Keeps a log that is down from taking every thread, and from making each request wait in turn."""
+
+    def __init__(self, log: Log) -> None:
+        self._log = log
+        self._turns = asyncio.Semaphore(MOST_APPENDING)
+        self._failures, self._cause = 0, ""
+
+    async def append(self, messages: list[Message]) -> Offsets:
+        failures_on_arrival = self._failures
+        async with self._turns:
+            if self._failures > failures_on_arrival:
+                raise UnavailableError(self._cause)
+            try:
+                return await run_in_threadpool(self._log.append, messages)
+            except UnavailableError as error:
+                self._failures, self._cause = self._failures + 1, str(error)
+                raise
 
 
 def add_routes(app: FastAPI, service: Service) -> None:
+    appender = Appender(service.log)
+
     @app.post("/v1/events", status_code=202, response_model=Accepted)
     async def publish(request: Request, wait: bool = False) -> Response:
         """Takes one event or an array of them: all, or none if one is invalid."""
         messages = await run_in_threadpool(_messages, await read_json_body(request))
-        offsets = await run_in_threadpool(service.log.append, messages)
+        offsets = await appender.append(messages)
         applied = wait and await _applied(service, offsets)
         return answer(Accepted(len(messages)), 200 if applied else 202)
 

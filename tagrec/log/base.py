@@ -5,6 +5,9 @@ from typing import NamedTuple, Protocol, runtime_checkable
 
 Offsets = dict[int, int]  # for each partition, the offset of the next record
 
+# What to do when the log has lost events that the store has. A rebuild would lose them too.
+MOVE_ON = "`tagrec export` the posts, and publish them under another TAGREC_NAME"
+
 
 class Message(NamedTuple):
     key: bytes  # the user, so that a user's events stay in order

@@ -24,7 +24,7 @@ DEFAULTS = {
     "reconnect_backoff_max_ms": 1000,
     "batch_size": 256 * 1024,
     "fetch_max_wait_ms": 200,  # a reader that goes back first waits out its pending fetch
-    "session_timeout_ms": 10_000,  # how long a killed consumer keeps its partitions
+    "session_timeout_ms": 6000,  # how long a killed consumer keeps its partitions; brokers allow no less
     "heartbeat_interval_ms": 1000,
     "metrics_enabled": False,
 }

@@ -10,7 +10,7 @@ from kafka import ConsumerRebalanceListener, KafkaConsumer, OffsetAndMetadata, T
 from kafka.errors import IllegalStateError, KafkaError, LogTruncationError, OffsetOutOfRangeError
 
 from tagrec.errors import IncompatibleError
-from tagrec.log.base import Batch, Offsets, Record
+from tagrec.log.base import MOVE_ON, Batch, Offsets, Record
 from tagrec.log.kafka_clients import connect, reporting
 from tagrec.settings import Settings
 
@@ -97,7 +97,7 @@ class KafkaReader(ConsumerRebalanceListener):  # type: ignore[misc]
         )
         return IncompatibleError(
             f"topic {self._topic} does not hold {places}, which the store needs: its records were deleted, "
-            "or the topic was made again. Restore the topic, or publish the posts under a new TAGREC_NAME"
+            f"or the topic was made again. Restore the topic or a newer copy of the store, or {MOVE_ON}"
         )
 
     def _report_when_due(self) -> None:

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from tagrec.database import Database
 from tagrec.errors import IncompatibleError
-from tagrec.log.base import Batch, Message, Offsets, Record
+from tagrec.log.base import MOVE_ON, Batch, Message, Offsets, Record
 
 FORMAT = 1
 PARTITION = 0
@@ -107,7 +107,7 @@ class SqliteReader:
         if end < start:
             raise IncompatibleError(
                 f"the store needs offset {start}, but the log {self._connection.path} ends at {end}: "
-                "restore a newer copy of the log, or rebuild the store from this one"
+                f"restore a newer copy of the log, or {MOVE_ON}"
             )
         with self._connection.use() as db:
             rows = db.execute(

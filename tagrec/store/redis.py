@@ -1,5 +1,6 @@
 """The store on Redis: one hash for each table and owner, with a field for each id."""
 
+import logging
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -9,10 +10,12 @@ from typing import Any
 import redis
 
 from tagrec.engine.cells import Address, Reading, Version, Writes
-from tagrec.errors import InvalidError, UnavailableError
+from tagrec.errors import IncompatibleError, InvalidError, UnavailableError
 from tagrec.store.base import CLEARING, by_owner, known_format, new_version
 
 CONNECT_SECONDS, REPLY_SECONDS = 2, 10
+
+logger = logging.getLogger(__name__)
 
 
 class RedisStore:
@@ -27,6 +30,8 @@ class RedisStore:
         self._name, self._version_key = name, f"{name}:version"
         with self._reaching():
             self._redis.ping()
+        if not self._check_eviction():
+            logger.warning("Redis does not tell its maxmemory-policy: make sure that it is noeviction")
 
     def read(self, addresses: Sequence[Address]) -> Reading:
         if not addresses:
@@ -50,6 +55,7 @@ class RedisStore:
                     yield int(field), value
 
     def commit(self, expected: Version, writes: Writes) -> Version:
+        self._check_eviction()  # the policy can change while Redis runs
         kept = defaultdict[str, dict[int, bytes]](dict)
         gone = defaultdict[str, list[int]](list)
         for (table, owner, id), value in writes.items():
@@ -87,6 +93,20 @@ class RedisStore:
 
     def close(self) -> None:
         self._redis.close()
+
+    def _check_eviction(self) -> bool:
+        """Whether Redis tells its policy. `volatile-*` evicts only keys that expire, and ours never do."""
+        with self._reaching():
+            try:
+                policy = self._redis.info("memory").get("maxmemory_policy", "")  # hosts often block CONFIG
+            except redis.ResponseError:
+                return False
+        if policy.startswith("allkeys"):
+            raise IncompatibleError(
+                f"Redis may evict tagrec's keys, as its maxmemory-policy is {policy}: set it to noeviction, "
+                "and run `tagrec rebuild` if it has evicted any"
+            )
+        return bool(policy)
 
     def _key(self, table: str, owner: int) -> str:
         return f"{self._name}:{table}:{owner}"

@@ -36,6 +36,7 @@ class KafkaReader(ConsumerRebalanceListener):  # type: ignore[misc]
         self._report_when_due()
         with reporting(self._settings):
             try:
+                self._resume_joining()
                 self._align()
                 fetched = self._consumer.poll(timeout_ms=timeout * 1000, max_records=limit)
             except OffsetOutOfRangeError as error:
@@ -70,6 +71,15 @@ class KafkaReader(ConsumerRebalanceListener):  # type: ignore[misc]
     def on_partitions_revoked(self, revoked: Iterable[Any]) -> None:
         with self._lock:
             self._assigned -= {where.partition for where in revoked}
+
+    def _resume_joining(self) -> None:
+        """kafka-python 3.0 forgets a join that new metadata began and that ends between two polls.
+
+        It then has no partitions and sends no heartbeats, for good.
+        """
+        coordinator = self._consumer._coordinator
+        if coordinator.rejoining:
+            coordinator.request_rejoin()
 
     def _align(self) -> None:
         """Seek only where the caller went elsewhere, as a seek throws away what was fetched ahead."""

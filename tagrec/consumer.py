@@ -4,13 +4,12 @@ import logging
 import threading
 import time
 from contextlib import suppress
-from datetime import UTC, datetime
 
 from tagrec.engine import Engine
 from tagrec.engine.cells import ConflictError
 from tagrec.engine.state import ONLY
 from tagrec.errors import IncompatibleError, InvalidError, UnavailableError
-from tagrec.events import EARLIEST, Erased, Event, Forget, decode_event, effective_time, microseconds
+from tagrec.events import Erased, Event, Forget, decode_event, effective_time
 from tagrec.identity import user_id
 from tagrec.log.base import MOVE_ON, Batch, Erasable, Log, Offsets, Reader, Record
 from tagrec.settings import Settings
@@ -25,7 +24,6 @@ POLL_SECONDS = 0.25
 RETRY_SECONDS = 1.0
 IDLE_CHECK_SECONDS = 2.0
 FAILING_SECONDS, STUCK_SECONDS = 15.0, 60.0
-CALENDAR = range(microseconds(EARLIEST), microseconds(datetime.max.replace(tzinfo=UTC)))
 
 
 class Consumer:
@@ -103,12 +101,9 @@ class Consumer:
 
     def _decode(self, record: Record) -> Event | Erased | InvalidError:
         try:
-            event = decode_event(record.value)
+            return decode_event(record.value)
         except InvalidError as error:
             return (isinstance(self._log, Erasable) and Erased.decode(record.value)) or error
-        if effective_time(event.time, _received(record)) not in CALENDAR:
-            return InvalidError("the record's timestamp is not a date: it must be in milliseconds since 1970")
-        return event
 
     def _erase_first(self, log: Erasable, batch: Batch, decoded: Decoded) -> Batch:
         """Erase the users that the batch starts by forgetting, before the offsets say that it is done.

@@ -1,7 +1,4 @@
-"""Faults that strike real processes and servers while events flow, at any size.
-
-Each scenario ends by comparing the store with what the engine alone makes of the log's records.
-"""
+"""Faults that strike real processes, at any size. The store must then equal a calm replay of the log."""
 
 import json
 import os

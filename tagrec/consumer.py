@@ -68,9 +68,7 @@ class Consumer:
         self._alive_at = time.monotonic()
         if not batch.offsets:
             if time.monotonic() - self._checked_at > IDLE_CHECK_SECONDS:
-                with suppress(
-                    UnavailableError
-                ):  # with no work at hand, an outage is not the consumer's fault
+                with suppress(UnavailableError):  # with no work at hand, an outage is no failure
                     self._check_log()
             return 0
         try:

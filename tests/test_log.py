@@ -119,7 +119,7 @@ class TestSqlite:
     def test_erased_rows_are_passed_and_their_offsets_not_reused(self, log, reader, path):
         log.append(numbered(5))
         with closing(sqlite3.connect(path)) as db, db:
-            db.execute("DELETE FROM records WHERE key IN (?, ?)", (b"user 1", b"user 4"))
+            db.execute("DELETE FROM records WHERE offset IN (1, 4)")
         assert values(read(reader, {0: 5}, limit=3)) == [b"0", b"2", b"3"]
         assert log.append(numbered(1)) == {0: 6}
 

@@ -36,7 +36,7 @@ def _send(context: Context, fields: dict[str, str]) -> None:
 
     settings, event = settings_of(context), event_from(fields)
     if settings.kafka and not settings.url:
-        from tagrec.cli.publishing import destination, send_all
+        from tagrec.cli.sending import destination, send_all
 
         with destination(settings) as send:
             send_all([event], send)

@@ -8,7 +8,7 @@ from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from tagrec.cli.publishing import Send, send_messages
+from tagrec.cli.sending import Send, send_messages
 from tagrec.cli.terminal import tell, tracked
 from tagrec.events import Event
 from tagrec.readers import Options, Reading

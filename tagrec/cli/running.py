@@ -15,7 +15,7 @@ from tagrec.api import create_app, create_health_app
 from tagrec.catalogue.schedule import keep_trained
 from tagrec.cli.importing import import_files
 from tagrec.cli.process import Process, address, listen
-from tagrec.cli.publishing import send_all
+from tagrec.cli.sending import send_all
 from tagrec.cli.terminal import progress, tell
 from tagrec.consumer import Consumer
 from tagrec.errors import InvalidError, UnavailableError

@@ -28,8 +28,13 @@ class RedisStore:
         except ValueError:
             raise InvalidError("TAGREC_REDIS must be an address such as redis://localhost:6379/0") from None
         self._name, self._version_key = name, f"{name}:version"
-        with self._reaching():
-            self._redis.ping()
+        try:
+            with self._reaching():
+                self._redis.ping()
+        except TypeError:  # the client passes the address's options on unchecked
+            raise InvalidError(
+                "TAGREC_REDIS has an option that its scheme lacks; TLS needs rediss://"
+            ) from None
         if not self._check_eviction():
             logger.warning("Redis does not tell its maxmemory-policy: make sure that it is noeviction")
 

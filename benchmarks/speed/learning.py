@@ -1,0 +1,77 @@
+"""Posts a second: in memory, through each store, and as the history grows."""
+
+import time
+from contextlib import ExitStack, closing
+from itertools import islice
+from statistics import fmean
+
+import msgspec
+
+from benchmarks import paper_models, vowpal
+from benchmarks.logs import read_cases
+from benchmarks.speed.bench import BACK_ENDS, Bench, append, catching_up, seconds
+from tagrec import Recommender
+from tagrec.consumer import Consumer
+from tagrec.generator import generate_posts
+from tagrec.service import Service
+from tests.liblinear_reference import Reference
+from tests.support import Running, run
+
+LOG = "bibsonomy"
+STRETCH = 10_000  # posts
+
+
+def ingesting(bench: Bench, back_end: str, models: str, consumers: int = 1) -> float:
+    settings = bench.deployment(back_end, models=models, partitions=4 * consumers - 3)
+    with ExitStack() as running, Service(settings) as service:
+        for _ in range(consumers):
+            running.enter_context(Running("consume" if settings.kafka else "serve", settings=settings))
+        time.sleep(4 * (consumers - 1))  # a heartbeat, by which the group has shared out the partitions
+        append(service, bench.lines(LOG))
+        return catching_up(service)
+
+
+def learning(bench: Bench) -> None:
+    path = bench.logs / f"{LOG}.jsonl"
+    cases, posts = read_cases(path), [msgspec.json.decode(line) for line in bench.lines(LOG)]
+    prepared = vowpal.prepare(cases)
+    rival = len(cases) / seconds(lambda: list(vowpal.rankings(prepared, prepared.lines)))
+    Recommender().learn(posts[:100])  # compiles
+    evaluate = len(cases) / seconds(lambda: run("evaluate", path, "--models", "fusion").check_returncode())
+    bench.compare(
+        "`evaluate --models fusion`, the whole command", evaluate, "posts/s", "Vowpal Wabbit", rival
+    )
+    library = len(posts) / seconds(lambda: Recommender().learn(posts))
+    bench.compare("`Recommender.learn`", library, "posts/s", "Vowpal Wabbit", rival)
+
+    alone = {back_end: ingesting(bench, back_end, "fusion") for back_end in BACK_ENDS}
+    for back_end, rate in alone.items():
+        bench.compare(f"`fusion` into {back_end}", rate, "posts/s", "`evaluate`", evaluate)
+    bench.compare("Two consumers", ingesting(bench, "Redis", "fusion", 2), "posts/s", "one", alone["Redis"])
+
+    requests = paper_models.requests([case.post for case in cases], paper_models.LIVE, 400)
+    references = (Reference("trutr", context) for context in requests)
+    liblinear = 1 / fmean(seconds(reference.train) for reference in references if reference.tags)
+    for back_end in BACK_ENDS:
+        rate = ingesting(bench, back_end, "fusion,trutr,river,mptru")
+        bench.compare(f"Four models into {back_end}", rate, "posts/s", "LIBLINEAR's `trutr`", liblinear)
+
+
+def growing(bench: Bench, total: int) -> None:
+    """Generated posts into SQLite, timed over the stretch that ends at each power of ten."""
+    posts, rates = generate_posts(total), {}
+    with (
+        Service(bench.deployment("SQLite", models="fusion")) as service,
+        closing(service.log.reader()) as reader,
+    ):
+        consumer = Consumer(service.settings, service.log, service.store)
+        for done in range(STRETCH, total + 1, STRETCH):
+            append(service, [msgspec.json.encode(post) for post in islice(posts, STRETCH)])
+            ends, start = service.log.ends(), time.process_time()
+            while service.behind(ends):
+                consumer.step(reader)
+            rates[done] = (time.process_time() - start) / STRETCH * 1e6
+    bench.note(f"A post at {STRETCH:,} posts, CPU", rates[STRETCH], "µs")
+    for size in 1_000_000, 10_000_000:
+        if size <= total:
+            bench.compare(f"A post at {size:,} posts, CPU", rates[size], "µs", "at 100,000", rates[100_000])

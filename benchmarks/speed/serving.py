@@ -1,0 +1,110 @@
+"""Requests to a running service, from a client that costs next to nothing."""
+
+import re
+import socket
+import time
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack
+from itertools import cycle
+from statistics import median, quantiles
+from urllib.parse import urlencode
+
+import msgspec
+
+from benchmarks.speed.bench import BACK_ENDS, Bench, append, seconds
+from tagrec import Client
+from tagrec.service import Service
+from tests.support import Running, run
+
+HISTORY, IMPORTED = 20_000, 15_000  # posts of `movielens`
+CONNECTIONS, SECONDS = 4, 4.0
+
+
+def _receive(connection: socket.socket) -> None:
+    answer = b""
+    while not (length := re.search(rb"content-length: (\d+)\r\n(?s:.*?)(?<=\r\n)\r\n", answer)) or (
+        len(answer) < length.end() + int(length[1])
+    ):
+        answer += connection.recv(1 << 16)
+    assert answer.startswith(b"HTTP/1.1 200"), answer
+
+
+def rounds(
+    port: int, paths: Sequence[str], connections: int, more: Callable[[], bool], pause: float = 0
+) -> list[float]:
+    """The seconds for each round of one request on every connection."""
+    requests, times = cycle(f"GET {path} HTTP/1.1\r\nHost: localhost\r\n\r\n".encode() for path in paths), []
+    with ExitStack() as stack:
+        sockets = [
+            stack.enter_context(socket.create_connection(("127.0.0.1", port))) for _ in range(connections)
+        ]
+        while more():
+            start = time.perf_counter()
+            for connection in sockets:
+                connection.sendall(next(requests))
+            for connection in sockets:
+                _receive(connection)
+            times.append(time.perf_counter() - start)
+            time.sleep(pause)
+    return times
+
+
+def for_a_while() -> Callable[[], bool]:
+    end = time.monotonic() + SECONDS
+    return lambda: time.monotonic() < end
+
+
+def rate(port: int, paths: Sequence[str]) -> float:
+    times = rounds(port, paths, CONNECTIONS, for_a_while())
+    return CONNECTIONS * len(times) / sum(times)
+
+
+def p99(port: int, paths: Sequence[str]) -> float:
+    return 1000 * quantiles(rounds(port, paths, 1, for_a_while(), pause=0.002), n=100)[-1]
+
+
+def serving(bench: Bench) -> None:
+    for back_end in BACK_ENDS:
+        settings = bench.deployment(back_end)
+        with ExitStack() as running, Service(settings) as service:
+            if settings.kafka:
+                running.enter_context(Running("consume", settings=settings))
+            server = running.enter_context(Running("api" if settings.kafka else "serve", settings=settings))
+            _measure(bench, back_end, service, server, running.enter_context(Client(server.url)))
+
+
+def _measure(bench: Bench, back_end: str, service: Service, server: Running, client: Client) -> None:
+    lines = bench.lines("movielens", HISTORY + IMPORTED)
+    append(service, lines[:HISTORY])
+    server.settled_metrics()
+    posts = [msgspec.json.decode(line) for line in lines[:HISTORY]]
+    authors = [post["user"] for post in posts]
+    full = cycle(user for user in sorted(set(authors)) if authors.count(user) >= service.settings.window)
+    queries = [
+        {"user": next(full), "resource": post["resource"], "title": post.get("title", "")}
+        for post in posts[-1000:]
+    ]
+    paths = [f"/v1/tags?{urlencode(query)}" for query in queries]
+
+    empty = rate(server.port, ["/healthz"])
+    bench.compare(f"`GET /v1/tags`, {back_end}", rate(server.port, paths), "requests/s", "`/healthz`", empty)
+    bench.note(
+        f"`POST /v1/tags`, {back_end}",
+        len(queries) / seconds(lambda: client.suggest_many(queries)),
+        "queries/s",
+    )
+    visible = (
+        seconds(lambda at=at: client.publish(posts[at] | {"user": "new"}, wait=True)) for at in range(100)
+    )
+    bench.note(f"From publishing to visible, {back_end}, median", 1000 * median(visible), "ms")
+    client.train()
+    items = [f"/v1/items?{urlencode({'user': user})}" for user in authors[::20]]
+    bench.note(f"`GET /v1/items`, {back_end}", rate(server.port, items), "requests/s")
+    if back_end == "SQLite":
+        commands = (seconds(lambda: run("suggest", authors[0], "--url", server.url)) for _ in range(5))
+        bench.note("`tagrec suggest`", 1000 * median(commands), "ms")
+
+    idle = p99(server.port, paths)
+    append(service, lines[HISTORY:])
+    bench.compare(f"p99 during an import, {back_end}", p99(server.port, paths), "ms", "idle", idle)
+    assert service.behind(service.log.ends()), "the import ended before the measurement"

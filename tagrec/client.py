@@ -12,7 +12,7 @@ import msgspec
 from tagrec import limits
 from tagrec.answers import Items, Options, Suggestions, Training
 from tagrec.errors import InvalidError, UnavailableError
-from tagrec.settings import is_loopback
+from tagrec.hosts import is_loopback
 
 BATCH_EVENTS = 1000
 RETRY_PAUSES = (0.25, 0.5, 1.0, 2.0)

@@ -30,8 +30,8 @@ def test_it_is_the_default_and_beats_the_others():
 
 def test_scores_are_probabilities():
     memory, scores, taken = Memory(models="fusion"), [], []
-    for index, post in enumerate(generate_posts(2000, seed=3)):
-        if index >= 1200:
+    for index, post in enumerate(generate_posts(4000, seed=3)):
+        if index >= 2000:
             for one in memory.suggest(
                 post["user"], post["resource"], 5, title=post["title"], time=post["time"]
             ).tags:

@@ -60,6 +60,7 @@ def learning(bench: Bench) -> None:
 def growing(bench: Bench, total: int) -> None:
     """Generated posts into SQLite, timed over the stretch that ends at each power of ten."""
     posts, rates = generate_posts(total), {}
+    Recommender().learn(generate_posts(100))  # compiles
     with (
         Service(bench.deployment("SQLite", models="fusion")) as service,
         closing(service.log.reader()) as reader,

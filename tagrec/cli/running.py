@@ -21,11 +21,12 @@ from tagrec.consumer import Consumer
 from tagrec.errors import InvalidError, UnavailableError
 from tagrec.events import event_from
 from tagrec.generator import generate_posts
+from tagrec.hosts import is_loopback
 from tagrec.models import refuse_plugins
 from tagrec.readers import Options
 from tagrec.replay import replay
 from tagrec.service import Service
-from tagrec.settings import Settings, is_loopback
+from tagrec.settings import Settings
 
 DEMO_HEAD_START = 300
 WARM_UP_POSTS = 60

@@ -38,7 +38,7 @@ class Service:
         return State(self.settings, self.store)
 
     def applied(self) -> int:
-        return sum(self.state().offsets[ONLY].values())
+        return self.state().applied()
 
     def behind(self, target: Offsets) -> int:
         """How many records before `target` the store has yet to apply."""

@@ -11,7 +11,7 @@ import msgspec
 import numpy as np
 
 from tagrec.catalogue.shelf import LEASE_SECONDS, Lease, read_label
-from tagrec.engine.state import ONLY, PUBLIC, State
+from tagrec.engine.state import PUBLIC, State
 from tagrec.errors import TagrecError
 from tagrec.items.bookmarks import Bookmarks
 from tagrec.items.models import train
@@ -26,7 +26,7 @@ WAIT_SECONDS = 0.2
 def train_in_store(settings: Settings, store: Store) -> None:
     """Return once the model in use has learned from all that is applied now, whoever trained it."""
     lease, asked, done = Lease(store), time.time(), threading.Event()
-    events = _applied(State(settings, store))
+    events = State(settings, store).applied()
     while not lease.take():
         time.sleep(WAIT_SECONDS)
 
@@ -48,14 +48,10 @@ def train_in_store(settings: Settings, store: Store) -> None:
 
 
 def _train(settings: Settings, state: State, lease: Lease) -> None:
-    started, events = time.time(), _applied(state)
+    started, events = time.time(), state.applied()
     bookmarks, items, tags = _public_bookmarks(state)
     trained = train(bookmarks, settings.plsa_alpha, settings.plsa_topics)
     lease.swap_in({**trained.arrays(), "item_ids": items, "tag_ids": tags}, events, started)
-
-
-def _applied(state: State) -> int:
-    return sum(state.offsets[ONLY].values())
 
 
 def _public_bookmarks(state: State) -> tuple[Bookmarks, Ints, Ints]:

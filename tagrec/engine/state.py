@@ -58,6 +58,10 @@ class State(Cells):
         self.offsets = self.table("offsets", _record(dict[int, int], dict[int, int](), _advance))  # ONLY
         self.log_identity = self.table("log", _record(str, "", _theirs))  # ONLY
 
+    def applied(self) -> int:
+        """How many of the log's records it reflects."""
+        return sum(self.offsets[ONLY].values())
+
 
 def _conflict(base: object, mine: object, theirs: object) -> NoReturn:
     raise ConflictError

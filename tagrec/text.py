@@ -12,7 +12,7 @@ import regex
 import Stemmer
 
 from tagrec.identity import URL_PARTS, WEB_URL, canonical, digest, family, fold, tag_id
-from tagrec.kernels import Floats, Ints
+from tagrec.kernels import NO_IDS, Floats, Ints, ids
 
 TITLE, HOST, PATH, TEXT = range(4)  # where a word stands
 PLACE_WEIGHTS = np.array([1.0, 1.0, 0.6, 0.4])
@@ -21,7 +21,7 @@ MOST_TOKENS = {TITLE: 64, HOST: 8, PATH: 24, TEXT: 400}
 MOST_COINED = 16
 PHRASE_WORDS, PHRASE_CHARACTERS = 3, 8
 START_LETTERS = 4, 5  # `german` and `germany` have different stems, and the same starts
-LETTERS, WORD_COUNT, WORDS, STARTS, SHAPE_COLUMNS = 0, 1, 2, 6, 10  # the columns of a tag's shape
+TAG_WORDS = 4
 
 # In these scripts spaces do not set words apart, so a token is one character and a word is two.
 UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}ー\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}"
@@ -52,20 +52,31 @@ class Token(NamedTuple):
     tag: int | None  # its id as a new tag, if it would make one
 
 
-class Wording(NamedTuple):
-    words: tuple[int, ...]  # hashed stems, each once
-    word_spellings: tuple[str, ...]
-    word_ids: Ints
-    word_places: Ints
-    word_weights: Floats
+class Words(NamedTuple):
+    """A wording as kernels read it."""
+
+    ids: Ints
+    places: Ints
+    weights: Floats
     phrases: Ints  # the family of each short run of tokens, as if it were a tag
     phrase_places: Ints
     starts: Ints  # the first letters of the words of title and address
+
+
+class Wording(NamedTuple):
+    words: tuple[int, ...]  # hashed stems, each once
+    spellings: tuple[str, ...]
     coined: dict[int, str]  # words of title and address as tags, whether or not anyone has used them
+    arrays: Words
+
+
+NO_WORDING = Wording((), (), {}, Words(NO_IDS, NO_IDS, np.empty(0), NO_IDS, NO_IDS, NO_IDS))
 
 
 @lru_cache(1 << 12)
 def wording_of(resource: str, title: str, text: str) -> Wording:
+    if not (title or text or WEB_URL.match(resource)):
+        return NO_WORDING
     title, (host, path) = fold(title), _address(resource)
     words: dict[int, str] = {}
     coined: dict[int, str] = {}
@@ -87,33 +98,22 @@ def wording_of(resource: str, title: str, text: str) -> Wording:
             coined |= {token.tag: token.spelling for token in tokens if token.tag is not None}
     if not title.isascii():
         coined |= {tag_id(noun): noun for noun in UNSPACED_NOUN.findall(title)}
-    word_places = np.array(places, np.int64)
-    return Wording(
-        tuple(words),
-        tuple(words.values()),
-        np.array([*words], np.int64),
-        word_places,
-        PLACE_WEIGHTS[word_places],
-        np.array(phrases, np.int64),
-        np.array(phrase_places, np.int64),
-        np.array(starts, np.int64),
-        dict(islice(coined.items(), MOST_COINED)),
+    word_places = ids(places)
+    arrays = Words(
+        ids(words), word_places, PLACE_WEIGHTS[word_places], ids(phrases), ids(phrase_places), ids(starts)
     )
+    return Wording(tuple(words), tuple(words.values()), dict(islice(coined.items(), MOST_COINED)), arrays)
 
 
 @lru_cache(1 << 17)
 def tag_words(tag: str) -> tuple[int, ...]:
     """A tag's words, as a title would have them."""
-    return tuple(_words(list(map(_token, TOKEN.findall(fold(tag))))))[: STARTS - WORDS]
+    return tuple(_words(list(map(_token, TOKEN.findall(fold(tag))))))[:TAG_WORDS]
 
 
-def tag_shape(tag: str) -> bytes:
-    """One packed row of SHAPE_COLUMNS, filled up with zeros."""
-    words, shape = tag_words(tag), np.zeros(SHAPE_COLUMNS, np.int64)
-    starts = [start for spelling in TOKEN.findall(fold(tag))[:2] for start in _token(spelling).starts]
-    shape[LETTERS], shape[WORD_COUNT] = len(fold(tag)), len(words)
-    shape[WORDS : WORDS + len(words)], shape[STARTS : STARTS + len(starts)] = words, starts
-    return shape.tobytes()
+def tag_starts(tag: str) -> tuple[int, ...]:
+    """The first letters of its first two words."""
+    return tuple(start for spelling in TOKEN.findall(fold(tag))[:2] for start in _token(spelling).starts)
 
 
 def is_mentioned(tag: str, words: Collection[int]) -> bool:
@@ -171,6 +171,3 @@ def _address(resource: str) -> tuple[str, str]:
         return "", ""
     host = parts["site"].partition("//")[2].rpartition("@")[2]
     return host.removeprefix("www."), fold(regex.sub(r"\b\d+\b", " ", unquote(parts["path"])))
-
-
-NO_WORDING = wording_of("", "", "")

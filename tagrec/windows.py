@@ -13,7 +13,9 @@ from typing import Any
 
 import numpy as np
 
-from tagrec.kernels import ABSENT, Floats, Ints, kernel, new_slots, slot_of, step, top_rows
+from tagrec.kernels import Floats, Ints, Rows, kernel, step
+from tagrec.kernels.index import enrol, new_index
+from tagrec.kernels.top import top_rows
 
 Window = Ints
 
@@ -66,7 +68,8 @@ def words_at(window: Window, entry: int) -> range:
 @step
 def after(window: Window, entry: int) -> int:
     """Where the next older entry starts."""
-    return words_at(window, entry).stop
+    sizes: int = window[np.uint64(entry + SIZES)]
+    return entry + HEADER + (sizes & SIZE_MASK) + (sizes >> SIZE_BITS & SIZE_MASK) + (sizes >> 2 * SIZE_BITS)
 
 
 @kernel
@@ -121,6 +124,8 @@ def union(first: Window, second: Window, size: int) -> Window:
             left = after(first, left)
         count += 1
     stop = right
+    if right == FIRST and count + second[COUNT] <= size:  # all fit, so there is no end to look for
+        stop, count = len(second), count + second[COUNT]
     while count < size and stop < len(second):
         stop = after(second, stop)
         count += 1
@@ -142,23 +147,35 @@ def without_pair(window: Window, user: int, resource: int) -> Window:
     return kept[:end]
 
 
+@step
+def tag_uses(window: Window, starts: Ints) -> tuple[Ints, Rows, Ints]:
+    """Each use of a tag, in the entries' order; the entry of each; and each entry's bounds among them.
+
+    Loops over uses are quick. A loop over each entry's tags mispredicts its end, at every entry.
+    """
+    bounds = np.zeros(len(starts) + 1, np.int64)
+    for entry in range(len(starts)):
+        bounds[entry + 1] = bounds[entry] + len(tags_at(window, starts[entry]))
+    entry_of, tags = np.zeros(bounds[-1] + 1, np.uint32), np.empty(bounds[-1], np.int64)
+    for bound in bounds[1:]:
+        entry_of[bound] += 1
+    passed = np.uint32(0)
+    for use in range(len(tags)):
+        entry_of[use] = passed = np.uint32(passed + entry_of[use])
+        tags[use] = window[np.uint64(starts[passed] + HEADER + use - bounds[passed])]
+    return tags, entry_of[:-1], bounds
+
+
 @kernel
 def tally(window: Window, weights: Floats) -> tuple[Ints, Floats]:
     """Each tag, most recently used first, with the summed weights of the entries that have it."""
-    starts = entries(window)
-    uses = 0
-    for entry in starts:
-        uses += len(tags_at(window, entry))
-    slots, tags, sums = new_slots(uses), np.empty(uses, np.int64), np.empty(uses)
-    found = 0
-    for index, entry in enumerate(starts):
-        for at in tags_at(window, entry):
-            slot = slot_of(slots, tags, window[at])
-            if slots[slot] == ABSENT:
-                slots[slot], tags[found], sums[found] = found, window[at], 0.0
-                found += 1
-            sums[slots[slot]] += weights[index]
-    return tags[:found], sums[:found]
+    tags, entry_of, _ = tag_uses(window, entries(window))
+    index = new_index(len(tags))
+    rows = enrol(index, tags)
+    sums = np.zeros(index.size[0])
+    for use in range(len(rows)):
+        sums[rows[use]] += weights[entry_of[use]]
+    return index.ids[: len(sums)], sums
 
 
 @kernel

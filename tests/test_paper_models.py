@@ -1,4 +1,3 @@
-from dataclasses import replace
 from functools import reduce
 
 import numpy as np
@@ -105,7 +104,7 @@ def test_large_windows_match_liblinear(model, context):
 def test_any_top_k_starts_the_whole_ranking_less_the_barred_tags(model, context, barred):
     whole = [(tag, score) for tag, score in rank(model, context) if tag not in barred]
     assert whole == sorted(whole, key=lambda pair: -pair[1])
-    barring = replace(context, restriction=Restriction(np.array(barred, np.int64)))
+    barring = context.but(restriction=Restriction(np.array(barred, np.int64)))
     for k in (0, 1, 5, 10, 50):
         assert rank(model, barring, k) == whole[:k]
 

@@ -8,7 +8,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from copy import copy
 from dataclasses import dataclass
-from itertools import filterfalse, repeat
+from itertools import filterfalse, islice, repeat
 from typing import Any, Generic, NamedTuple, Protocol, TypeVar
 
 Key = tuple[int, int]  # (owner, id)
@@ -52,10 +52,12 @@ class Codec(Generic[Value]):
 class Table(dict[Key, Value]):
     """Read with `table[key]`; write with `put` or `edit` only."""
 
-    def __init__(self, name: str, codec: Codec[Value], cells: "Cells") -> None:
+    def __init__(self, cells: "Cells", name: str, codec: Codec[Value]) -> None:
         self.name, self.codec, self._cells = name, codec, cells
         self._stored = cells.source is not None
+        cells.tables[name] = self
         self._ids = defaultdict[int, list[int]](list)  # by owner, where there is no store to scan
+        self._listed = 0
         self.before: dict[Key, Value] = {}  # what each changed cell held at the last commit
 
     def __missing__(self, key: Key) -> Value:
@@ -75,8 +77,6 @@ class Table(dict[Key, Value]):
     def put(self, key: Key, value: Value) -> None:
         if self._stored and key not in self.before:
             self.before[key] = self[key]
-        elif not self._stored and key not in self:
-            self._ids[key[0]].append(key[1])
         self[key] = value
 
     def edit(self, key: Key) -> Value:
@@ -93,6 +93,9 @@ class Table(dict[Key, Value]):
     def owned_by(self, owner: int) -> dict[int, Value]:
         """All of an owner's cells by id. Some may be empty."""
         if not self._stored:
+            for other, id in reversed([*islice(reversed(self), len(self) - self._listed)]):  # the new keys
+                self._ids[other].append(id)
+            self._listed = len(self)
             return {id: self[owner, id] for id in self._ids.get(owner, ())}
         return dict(self.scan(owner)) | {id: self[owner, id] for other, id in self.before if other == owner}
 
@@ -101,12 +104,8 @@ class Cells:
     def __init__(self, source: Source | None) -> None:
         self.source = source
         self.version: Version = None  # no cached cell is older than this
-        self._tables: dict[str, Table[Any]] = {}
+        self.tables: dict[str, Table[Any]] = {}
         self._cached_bytes = 0
-
-    def table(self, name: str, codec: Codec[Value]) -> Table[Value]:
-        self._tables[name] = table = Table(name, codec, self)
-        return table
 
     def load(self, *wanted: tuple[Table[Any], Iterable[Key]]) -> None:
         """Read, all at once, those of the cells that are not here yet."""
@@ -130,7 +129,7 @@ class Cells:
             self.clear()
 
     def clear(self) -> None:
-        for table in self._tables.values():
+        for table in self.tables.values():
             table.clear()
             table.before.clear()
         self._cached_bytes = 0
@@ -138,7 +137,7 @@ class Cells:
     def changes(self) -> Writes:
         return {
             (name, *key): table.codec.encode(table[key])
-            for name, table in self._tables.items()
+            for name, table in self.tables.items()
             for key in table.before
         }
 
@@ -146,7 +145,7 @@ class Cells:
         """The changes as they apply on top of what the store now holds. Raises ConflictError."""
         writes = dict(changes)
         for (name, owner, id), theirs in zip(changes, current, strict=True):
-            table, codec = self._tables[name], self._tables[name].codec
+            table, codec = self.tables[name], self.tables[name].codec
             base = table.before[owner, id]
             if theirs != codec.encode(base):
                 writes[name, owner, id] = codec.encode(
@@ -158,7 +157,7 @@ class Cells:
         """The store now holds exactly what is cached."""
         self.version = version
         self._count(changes.values())
-        for table in self._tables.values():
+        for table in self.tables.values():
             table.before.clear()
 
     def _count(self, values: Iterable[bytes | None]) -> None:

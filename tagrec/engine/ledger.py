@@ -52,8 +52,9 @@ class Uses(Struct, array_like=True, frozen=True, gc=False):
     literal: int = 0  # uses on a post whose words spelled the tag
 
     def plus(self, spelling: str, change: int, literal: bool = False) -> "Uses":
-        spellings = self.spellings | {spelling: self.spellings.get(spelling, 0) + change}
-        if not spellings[spelling]:
+        spellings = self.spellings.copy()
+        spellings[spelling] = uses = spellings.get(spelling, 0) + change
+        if not uses:
             del spellings[spelling]
         return Uses(self.count + change, spellings, self.literal + change * literal) if spellings else Uses()
 

@@ -9,10 +9,12 @@ import msgspec
 import numpy as np
 
 from tagrec import windows
-from tagrec.engine.cells import Cells, Codec, ConflictError, Key, Source
+from tagrec.engine.cells import Cells, Codec, ConflictError, Key, Source, Table
 from tagrec.engine.ledger import HOLDERS_NAMED, Holders, Pair, Profile, Uses
 from tagrec.evaluation.timeline import Timeline
-from tagrec.kernels import Floats
+from tagrec.kernels import Floats, Ints
+from tagrec.kernels.row_cache import RowCache
+from tagrec.models.facts import COUNT_COLUMNS
 from tagrec.settings import Settings
 
 Value = TypeVar("Value")
@@ -31,32 +33,53 @@ class FeedEntry(msgspec.Struct, array_like=True, frozen=True):
     suggested: tuple[int, ...] | None  # None if private posts had a say in them
 
 
+class TagTable(Table[Uses]):
+    """Keeps its cells' counts at hand as arrays too, as every ranking needs those of all its candidates."""
+
+    def __init__(self, cells: Cells, name: str, codec: Codec[Uses]) -> None:
+        super().__init__(cells, name, codec)
+        self._counts = RowCache(COUNT_COLUMNS)
+
+    def counts(self, owner: int, tags: Ints) -> Ints:
+        return self._counts.get(
+            owner, tags, lambda missing: [(uses.count, uses.literal) for uses in self.many_of(owner, missing)]
+        )
+
+    def put(self, key: Key, value: Uses) -> None:
+        super().put(key, value)
+        self._counts.put(*key, (value.count, value.literal))
+
+    def clear(self) -> None:
+        super().clear()
+        self._counts.clear()
+
+
 class State(Cells):
     def __init__(self, settings: Settings, source: Source | None = None) -> None:
         super().__init__(source)
         window, word_window = _window(settings.window), _window(settings.word_window)
         uses = _record(Uses, Uses(), _add_uses)
 
-        self.profiles = self.table("profile", _record(Profile, Profile()))  # (PUBLIC, user)
-        self.ledger = self.table("ledger", _record(Pair, Pair()))  # (user, resource)
-        self.own_tags = self.table("own-tag", uses)  # (user, tag), public and private uses alike
+        self.profiles = Table(self, "profile", _record(Profile, Profile()))  # (PUBLIC, user)
+        self.ledger = Table(self, "ledger", _record(Pair, Pair()))  # (user, resource)
+        self.own_tags = Table(self, "own-tag", uses)  # (user, tag), public and private uses alike
 
-        self.user_windows = self.table("user", window)  # (PUBLIC, user), which only that user reads
-        self.resource_windows = self.table("resource", window)  # (owner, resource)
-        self.word_windows = self.table("word", word_window)  # (owner, word)
-        self.everyone_windows = self.table("everyone", window)  # (owner, 0)
-        self.tags = self.table("tag", uses)  # (owner, tag)
-        self.holders = self.table("holders", _record(Holders, Holders(), _add_holders))  # (PUBLIC, resource)
-        self.popular = self.table("popular", _record(dict[int, int], dict[int, int](), _overlay))  # ONLY
+        self.user_windows = Table(self, "user", window)  # (PUBLIC, user), which only that user reads
+        self.resource_windows = Table(self, "resource", window)  # (owner, resource)
+        self.word_windows = Table(self, "word", word_window)  # (owner, word)
+        self.everyone_windows = Table(self, "everyone", window)  # (owner, 0)
+        self.tags = TagTable(self, "tag", uses)  # (owner, tag)
+        self.holders = Table(self, "holders", _record(Holders, Holders(), _add_holders))  # (PUBLIC, resource)
+        self.popular = Table(self, "popular", _record(dict[int, int], dict[int, int](), _overlay))  # ONLY
 
-        self.weights = self.table("weights", _array(np.empty(0), _blend))  # (PUBLIC, model)
-        self.sums = self.table("sums", _record(dict[str, int], dict[str, int](), _add))  # ONLY
-        self.rejected = self.table("rejected", _record(str, ""))  # (partition, offset): the reason
-        self.latest_rejected = self.table("latest-rejected", _latest(Key, REJECTS_SHOWN))  # ONLY
-        self.feed = self.table("feed", _latest(FeedEntry, FEED_LENGTH))  # ONLY
-        self.timeline = self.table("timeline", _record(Timeline, Timeline(), _theirs))  # ONLY
-        self.offsets = self.table("offsets", _record(dict[int, int], dict[int, int](), _advance))  # ONLY
-        self.log_identity = self.table("log", _record(str, "", _theirs))  # ONLY
+        self.weights = Table(self, "weights", _array(np.empty(0), _blend))  # (PUBLIC, model)
+        self.sums = Table(self, "sums", _record(dict[str, int], dict[str, int](), _add))  # ONLY
+        self.rejected = Table(self, "rejected", _record(str, ""))  # (partition, offset): the reason
+        self.latest_rejected = Table(self, "latest-rejected", _latest(Key, REJECTS_SHOWN))  # ONLY
+        self.feed = Table(self, "feed", _latest(FeedEntry, FEED_LENGTH))  # ONLY
+        self.timeline = Table(self, "timeline", _record(Timeline, Timeline(), _theirs))  # ONLY
+        self.offsets = Table(self, "offsets", _record(dict[int, int], dict[int, int](), _advance))  # ONLY
+        self.log_identity = Table(self, "log", _record(str, "", _theirs))  # ONLY
 
     def applied(self) -> int:
         """How many of the log's records it reflects."""

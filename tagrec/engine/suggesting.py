@@ -1,7 +1,5 @@
 """Answers a query: ranks, completes a prefix, spells and explains."""
 
-from dataclasses import replace
-
 from tagrec import windows
 from tagrec.answers import Suggestion, Suggestions
 from tagrec.engine.ranker import Ranker
@@ -61,8 +59,7 @@ def _completing(prefix: str, context: Context, state: State, view: View) -> tupl
     matching = ids(sorted(tag for tag, spelling in spellings.items() if completes(prefix, spelling)))
     matching = matching[context.allows(matching)]
     counts = {tag: own[tag].count if tag in own else 0 for tag in matching.tolist()}
-    narrowed = replace(
-        context,
+    narrowed = context.but(
         restriction=context.restriction._replace(only=matching, closed=True),
         seeds=ids(sorted(counts, key=counts.__getitem__, reverse=True)),
         spellings=spellings,

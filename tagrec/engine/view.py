@@ -1,8 +1,6 @@
 """What one user may see of the state: everything public, merged with what is privately theirs."""
 
-from collections.abc import Iterable, Sequence
-from itertools import chain, filterfalse, repeat
-from operator import attrgetter
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -15,15 +13,14 @@ from tagrec.engine.vocabulary import Vocabulary
 from tagrec.events import Post, Query
 from tagrec.identity import resource_id, tag_id, user_id
 from tagrec.kernels import Ints, ids
+from tagrec.kernels.row_cache import Row, RowCache
 from tagrec.models.base import Context
+from tagrec.models.facts import SHAPE_COLUMNS, shape_of
 from tagrec.settings import Settings
-from tagrec.text import SHAPE_COLUMNS, tag_shape, wording_of
+from tagrec.text import wording_of
 from tagrec.windows import Window
 
 NO_SHAPES: Ints = np.empty((0, SHAPE_COLUMNS), np.int64)
-UNKNOWN_SHAPE = tag_shape("")
-MOST_SHAPES = 1 << 18
-COUNT_OF, LITERAL_OF = attrgetter("count"), attrgetter("literal")
 
 
 class Subject(NamedTuple):
@@ -42,7 +39,7 @@ class Subject(NamedTuple):
 class View:
     def __init__(self, settings: Settings, state: State) -> None:
         self._settings, self._state = settings, state
-        self._shapes: dict[int, bytes] = {}  # every spelling of a tag has the same, so it never goes stale
+        self._shapes = RowCache(SHAPE_COLUMNS)
         self.vocabulary = Vocabulary(settings)
 
     def prefetch(self, subjects: Sequence[Subject]) -> None:
@@ -61,16 +58,7 @@ class View:
     def context(self, asked: Post | Query, time: int) -> Context:
         state, size = self._state, self._settings.window
         user, resource = user_id(asked.user), resource_id(asked.resource)
-        private = self._has_private(user)
-
-        def visible(table: Table[Window], keys: Sequence[int], size: int) -> list[Window]:
-            public = table.many_of(PUBLIC, keys)
-            if not private:
-                return public
-            return [
-                windows.union(*both, size) for both in zip(table.many_of(user, keys), public, strict=True)
-            ]
-
+        visible = _with_private if self._has_private(user) else _public
         pair = state.ledger[user, resource]
         title = pair.title if asked.title is None else asked.title
         text = pair.text if asked.text is None else asked.text
@@ -79,16 +67,19 @@ class View:
         if isinstance(asked, Query):
             given = list(dict.fromkeys([*given, *map(tag_id, asked.given)]))
             barred = [*given, *map(tag_id, asked.exclude)]
+        if pair.words:  # the pair's own title, which nobody could prefetch
+            state.load((state.word_windows, [(PUBLIC, word) for word in wording.words]))
         seeds = self.vocabulary.seeds(wording)
-        (resource_window,) = visible(state.resource_windows, [resource], size)
+        resource_window = visible(state.resource_windows, user, resource, size)
+        words_kept = self._settings.word_window
         return Context(
             user=user,
             resource=resource,
             time=time,
             user_window=state.user_windows[PUBLIC, user],
             resource_window=resource_window,
-            everyone_window=visible(state.everyone_windows, [0], size)[0],
-            word_windows=visible(state.word_windows, wording.words, self._settings.word_window),
+            everyone_window=visible(state.everyone_windows, user, 0, size),
+            word_windows=[visible(state.word_windows, user, word, words_kept) for word in wording.words],
             window_size=size,
             snapshot=windows.commonest(resource_window, self._settings.snapshot),
             wording=wording,
@@ -127,19 +118,16 @@ class View:
             for mine, theirs in zip(private, public, strict=True)
         ]
 
-    def _look_up(self, context: Context, tags: list[int]) -> tuple[Ints, Ints]:
-        found = self.uses(context, tags)
-        counts = np.fromiter(chain(map(COUNT_OF, found), map(LITERAL_OF, found)), np.int64, 2 * len(tags))
-        if not context.wording.words:
-            return counts.reshape(2, -1), NO_SHAPES
-        if len(self._shapes) > MOST_SHAPES:
-            self._shapes.clear()
-        for tag in filterfalse(self._shapes.__contains__, tags):
-            uses = found[tags.index(tag)]
-            if spelling := uses.spelling() if uses.count else context.spellings.get(tag):
-                self._shapes[tag] = tag_shape(spelling)
-        shapes = bytearray().join(map(self._shapes.get, tags, repeat(UNKNOWN_SHAPE)))
-        return counts.reshape(2, -1), np.frombuffer(shapes, np.int64).reshape(-1, SHAPE_COLUMNS)
+    def _look_up(self, context: Context, tags: Ints) -> tuple[Ints, Ints]:
+        def shapes(missing: list[int]) -> Iterator[Row | None]:
+            for tag, uses in zip(missing, self.uses(context, missing), strict=True):
+                spelling = uses.spelling() if uses.count else context.spellings.get(tag)
+                yield shape_of(spelling) if spelling else None
+
+        counts = self._state.tags.counts(PUBLIC, tags)
+        if self._has_private(context.user):
+            counts += self._state.tags.counts(context.user, tags)
+        return counts, self._shapes.get(PUBLIC, tags, shapes) if context.wording.words else NO_SHAPES
 
     def _has_private(self, user: int) -> bool:
         return self._state.profiles[PUBLIC, user].private_posts > 0
@@ -151,3 +139,11 @@ class View:
         yield state.everyone_windows, [(owner, 0) for owner, _ in owned]
         yield state.resource_windows, [(owner, subject.resource) for owner, subject in owned]
         yield state.word_windows, [(owner, word) for owner, subject in owned for word in subject.words]
+
+
+def _public(table: Table[Window], user: int, id: int, size: int) -> Window:
+    return table[PUBLIC, id]
+
+
+def _with_private(table: Table[Window], user: int, id: int, size: int) -> Window:
+    return windows.union(table[user, id], table[PUBLIC, id], size)

@@ -25,5 +25,7 @@ class Vocabulary:
         """The tags that a post's words spell, which may be suggested although nobody has used them."""
         if not self.allowed:
             return wording.coined
-        spelled = (tag for phrase in wording.phrases.tolist() for tag in self._families.get(phrase, ()))
+        spelled = (
+            tag for phrase in wording.arrays.phrases.tolist() for tag in self._families.get(phrase, ())
+        )
         return {tag: self.allowed[tag] for tag in spelled}

@@ -3,6 +3,7 @@
 from bisect import bisect_right
 from collections.abc import Collection, Hashable, Sequence
 from functools import lru_cache
+from itertools import compress, count
 from math import log2
 from typing import NamedTuple, TypeVar
 
@@ -33,10 +34,9 @@ _MISS = Measures(0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0)
 def measure(ranking: Sequence[T], truth: Collection[T]) -> Measures:
     """Score a ranking that holds no repeats. One without a true tag scores 0 throughout."""
     true_tags = frozenset(truth)
-    if true_tags.isdisjoint(ranking):
-        return _MISS
     # Every measure depends only on where the hits are, and there are few of them.
-    hit_ranks = [rank for rank, tag in enumerate(ranking, 1) if tag in true_tags]
+    if not (hit_ranks := [*compress(count(1), map(true_tags.__contains__, ranking))]):
+        return _MISS
     wanted = len(true_tags)
 
     f1_plus = precisions = gain = 0.0

@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import replace
 
 import numpy as np
 
@@ -60,8 +59,7 @@ class Archive:
 
 def newest(context: Context, size: int) -> Context:
     """The context with only the newest posts of the user and of the resource. The snapshot stays whole."""
-    return replace(
-        context,
+    return context.but(
         user_window=windows.union(context.user_window, windows.EMPTY, size),
         resource_window=windows.union(context.resource_window, windows.EMPTY, size),
         window_size=size,

@@ -1,15 +1,18 @@
 """What a model is given and what it returns."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import numpy as np
+from msgspec import Struct
+from msgspec.structs import replace
 
 from tagrec.events import Post, Query
-from tagrec.kernels import NO_IDS, Floats, Ints, Mask, top_rows
+from tagrec.kernels import NO_IDS, Floats, Ints, Mask
+from tagrec.kernels.top import top_rows
+from tagrec.models.facts import COUNT_COLUMNS, SHAPE_COLUMNS
 from tagrec.models.restriction import NO_RESTRICTION, Restriction, permitted
-from tagrec.text import NO_WORDING, SHAPE_COLUMNS, Wording
+from tagrec.text import NO_WORDING, Wording
 from tagrec.windows import Window
 
 
@@ -24,16 +27,14 @@ NO_RANKING = Ranking(NO_IDS, np.empty(0))
 NO_WEIGHTS: Floats = np.empty(0)
 
 
-# Two rows, of the tags' uses in all and their literal ones; and a row with each tag's shape.
-LookUp = Callable[["Context", list[int]], tuple[Ints, Ints]]
+LookUp = Callable[["Context", Ints], tuple[Ints, Ints]]  # a row of counts and a shape for each tag
 
 
-def _nothing_known(context: "Context", tags: list[int]) -> tuple[Ints, Ints]:
-    return np.zeros((2, len(tags)), np.int64), np.zeros((len(tags), SHAPE_COLUMNS), np.int64)
+def _nothing_known(context: "Context", tags: Ints) -> tuple[Ints, Ints]:
+    return np.zeros((len(tags), COUNT_COLUMNS), np.int64), np.zeros((len(tags), SHAPE_COLUMNS), np.int64)
 
 
-@dataclass(slots=True, kw_only=True)
-class Context:
+class Context(Struct, kw_only=True):
     """A query, and the history that its user may see."""
 
     user: int
@@ -47,16 +48,19 @@ class Context:
     restriction: Restriction = NO_RESTRICTION
     wording: Wording = NO_WORDING
     word_windows: Sequence[Window] = ()
-    given: Ints = field(default_factory=lambda: NO_IDS)  # typed so far, or on the pair already
-    seeds: Ints = field(default_factory=lambda: NO_IDS)  # candidates that may be in no window
-    spellings: Mapping[int, str] = field(default_factory=dict)  # of the seeds
+    given: Ints = NO_IDS  # typed so far, or on the pair already
+    seeds: Ints = NO_IDS  # candidates that may be in no window
+    spellings: Mapping[int, str] = {}  # of the seeds
     look_up: LookUp = _nothing_known
     # For a model that works on strings: what was asked, and its own spelling of the tags that it ranked.
     asked: Post | Query | None = None
     title: str = ""
     text: str = ""
-    invented: dict[int, str] = field(default_factory=dict)
-    evidence: Any = field(default=None, init=False)
+    invented: dict[int, str] = {}
+    evidence: Any = None
+
+    def but(self, **changes: Any) -> "Context":
+        return replace(self, evidence=None, **changes)
 
     def allows(self, tags: Ints) -> Mask:
         return permitted(tags, self.restriction)

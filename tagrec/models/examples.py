@@ -6,7 +6,8 @@ and equal features, equal posts and equal classes are each merged into one.
 
 import numpy as np
 
-from tagrec.kernels import ABSENT, Ints, Mask, index_of, kernel, new_slots, slot_of
+from tagrec.kernels import ABSENT, Ints, Mask, kernel
+from tagrec.kernels.index import enrol, index_of, new_index, row_of
 from tagrec.models.lanes import Problem, Sparse
 from tagrec.windows import COUNT, Window, entries, snapshot_at, tags_at
 
@@ -51,14 +52,14 @@ def _unpack(window: Window, request: Ints, request_only: bool) -> tuple[Ints, In
     use_posts, use_tags = np.empty(room, np.int64), np.empty(room, np.int64)
     cell_posts, cell_tags = np.empty(room, np.int64), np.empty(room, np.int64)
     cell_asked = np.empty(room, np.bool_)
-    slots = index_of(request)
+    slots, requested = index_of(request)
     uses = cells = 0
     for post, entry in enumerate(entries(window)):
         for at in tags_at(window, entry):
             use_posts[uses], use_tags[uses] = post, window[at]
             uses += 1
         for at in snapshot_at(window, entry):
-            asked = slots[slot_of(slots, request, window[at])] != ABSENT
+            asked = row_of(slots, requested, window[at]) != ABSENT
             if asked or not request_only:
                 cell_posts[cells], cell_tags[cells], cell_asked[cells] = post, window[at], asked
                 cells += 1
@@ -68,16 +69,12 @@ def _unpack(window: Window, request: Ints, request_only: bool) -> tuple[Ints, In
 @kernel
 def _number(ids: Ints) -> tuple[Ints, Ints]:
     """A number for each id, counting up as new ones appear, and where each number first appears."""
-    slots = new_slots(len(ids))
-    numbers, firsts = np.empty(len(ids), np.int64), np.empty(len(ids), np.int64)
-    found = 0
-    for at in range(len(ids)):
-        slot = slot_of(slots, ids, ids[at])
-        if slots[slot] == ABSENT:
-            slots[slot], numbers[at], firsts[found] = at, found, at
-            found += 1
-        numbers[at] = numbers[slots[slot]]
-    return numbers, firsts[:found]
+    index = new_index(len(ids))
+    rows = enrol(index, ids)
+    numbers, firsts = np.empty(len(ids), np.int64), np.empty(index.size[0], np.int64)
+    for at in range(len(ids) - 1, -1, -1):
+        numbers[at], firsts[rows[at]] = rows[at], at
+    return numbers, firsts
 
 
 @kernel

@@ -5,12 +5,12 @@ count for much with a user who adopts them, and for little with one who does not
 """
 
 import math
-from dataclasses import replace
 
 import numpy as np
 
 from tagrec.identity import FAMILY_SHIFT
-from tagrec.kernels import Floats, Ints, kernel, step, top_rows
+from tagrec.kernels import Floats, Ints, ids, kernel, step, summing_step
+from tagrec.kernels.top import top_rows
 from tagrec.models.base import Context, Model, Ranking
 from tagrec.models.calibration import KNOTS, calibrate, probability
 from tagrec.models.evidence import evidence_of
@@ -48,29 +48,31 @@ class Fusion(Model):
         return weights.ravel()
 
     def rank(self, context: Context, weights: Floats, k: int) -> Ranking:
-        tags, features, totals = evidence_of(context)
-        return Ranking(*_rank(tags, features, totals.situation, weights, k))
+        tags, features, situation, _, _ = evidence_of(context)
+        return Ranking(*_rank(tags, features, situation, weights, k))
 
     def learn(self, context: Context, weights: Floats, truth: Ints) -> None:
-        tags, features, totals = evidence_of(context)
-        _learn(tags, features, totals.situation, weights, truth, False)
+        tags, features, situation, _, _ = evidence_of(context)
+        _learn(tags, features, situation, weights, truth, False)
         # Posts arrive whole, so what a typed tag is worth is learned by replaying some with one revealed.
         planes = weights.reshape(SHAPE)
         planes[POSTS] = posts = int(planes[POSTS]) + 1
         if posts <= REHEARSE_FIRST or posts % REHEARSE_EVERY == 0:
-            tags, features, totals = evidence_of(_revealing(context, truth[context.resource % len(truth)]))
-            _learn(tags, features, totals.situation, weights, truth, True)
+            tags, features, situation, _, _ = evidence_of(
+                _revealing(context, truth[context.resource % len(truth)])
+            )
+            _learn(tags, features, situation, weights, truth, True)
 
     def explain(self, context: Context, weights: Floats, tag: int) -> list[str]:
         evidence = evidence_of(context)
         row = evidence.tags.tolist().index(tag)
-        pulls = table(evidence.features)[row] * _weights_in(table(evidence.totals.situation)[0], weights)
+        pulls = table(evidence.features)[row] * _weights_in(table(evidence.situation)[0], weights)
         return reasons_for(context, tag, dict(zip(COLUMNS, pulls.tolist(), strict=True)))
 
 
 def _revealing(context: Context, tag: int) -> Context:
-    restriction = context.restriction._replace(barred=np.append(context.restriction.barred, tag))
-    return replace(context, given=np.append(context.given, tag), restriction=restriction)
+    given, barred = (ids([*tags.tolist(), tag]) for tags in (context.given, context.restriction.barred))
+    return context.but(given=given, restriction=context.restriction._replace(barred=barred))
 
 
 @step
@@ -83,13 +85,15 @@ def _weights_in(situation: Floats, weights: Floats) -> Floats:
     return current
 
 
-@step
+@summing_step
 def _logits(features: Records, situation: Records, weights: Floats) -> Floats:
     numbers, current = table(features), _weights_in(table(situation)[0], weights)
     logits = np.zeros(len(features))
-    for feature in range(len(current)):
-        for tag in range(len(logits)):
-            logits[tag] += current[feature] * numbers[tag, feature]
+    for tag in range(len(logits)):
+        logit = 0.0
+        for feature in range(len(current)):
+            logit += current[feature] * numbers[tag, feature]
+        logits[tag] = logit
     return logits
 
 

@@ -6,7 +6,7 @@ A post's features are the tags that its resource had before it, and each of its 
 import numpy as np
 
 from tagrec import windows
-from tagrec.kernels import top_rows
+from tagrec.kernels.top import top_rows
 from tagrec.models.base import NO_RANKING, Context, Ranking
 from tagrec.models.examples import pose
 from tagrec.models.solver import solve

@@ -8,6 +8,7 @@ from tagrec import windows
 from tagrec.models.base import Context
 from tagrec.models.evidence import evidence_of
 from tagrec.models.evidence.features import STARTING_WEIGHTS
+from tagrec.models.evidence.gather import ALL_POSTS
 from tagrec.models.evidence.shared import WORD_DOUBT
 from tagrec.windows import COUNT, Window
 
@@ -45,9 +46,9 @@ def _places(window: Window, tag: int) -> list[int]:
 
 
 def _evidence_reasons(context: Context, tag: int) -> dict[str, str]:
-    tags, features, totals = evidence_of(context)
+    tags, features, _, totals, by_word = evidence_of(context)
     row = tags.tolist().index(tag)
-    feature, votes, shared, facts = features[row], totals.votes[row], totals.shared[row], {}
+    feature, total, facts = features[row], totals[row], {}
     places = {
         "in the title": feature["in_title"],
         "in the address": feature["in_host"] or feature["in_path"],
@@ -57,15 +58,13 @@ def _evidence_reasons(context: Context, tag: int) -> dict[str, str]:
     }
     if place := next((place for place, found in places.items() if found), None):
         facts["mention"] = place
-    if max(votes["like_words"], votes["like_snapshot"]) > NOTABLE_SHARE:
+    if max(total["like_words"], total["like_snapshot"]) > NOTABLE_SHARE:
         facts["similar"] = "you used it on similar posts"
-    if any(shared[f"with_{kind}"] > NOTABLE_SHARE for kind in ("own", "resource", "words", "everyone")):
+    if any(total[f"with_{kind}"] > NOTABLE_SHARE for kind in ("own", "resource", "words", "everyone")):
         facts["given"] = "it goes with the tags so far"
-    shares = totals.word_uses[row] / (totals.word_posts + WORD_DOUBT)
+    shares = by_word[row] / (by_word[ALL_POSTS] + WORD_DOUBT)
     if shares.any():
         word = int(np.argmax(shares))
-        uses, posts = totals.word_uses[row, word], totals.word_posts[word]
-        facts["words"] = (
-            f"on {uses:.0f} of {posts:.0f} recent posts with “{context.wording.word_spellings[word]}”"
-        )
+        uses, posts = by_word[row, word], by_word[ALL_POSTS, word]
+        facts["words"] = f"on {uses:.0f} of {posts:.0f} recent posts with “{context.wording.spellings[word]}”"
     return facts

@@ -4,7 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tagrec.kernels import ABSENT, NO_IDS, Ints, Mask, index_of, kernel, slot_of, step
+from tagrec.kernels import ABSENT, NO_IDS, Ints, Mask, kernel, step
+from tagrec.kernels.index import index_of, row_of
 
 
 class Restriction(NamedTuple):
@@ -31,8 +32,8 @@ def permitted(tags: Ints, restriction: Restriction) -> Mask:
     barred, blocked, only, closed = restriction
     mask = np.ones(len(tags), np.bool_)
     if len(barred) or len(blocked) or closed:
-        slots = index_of(barred)
+        slots, barred = index_of(barred)
         for row, tag in enumerate(tags):
-            free = slots[slot_of(slots, barred, tag)] == ABSENT and not _holds(blocked, tag)
+            free = row_of(slots, barred, tag) == ABSENT and not _holds(blocked, tag)
             mask[row] = free and (not closed or _holds(only, tag))
     return mask

@@ -53,6 +53,6 @@ class River(Model):
 
 
 def _examples(context: Context) -> tuple[Ints, list[dict[Hashable, float]]]:
-    tags, features, _ = evidence_of(context)
+    tags, features, *_ = evidence_of(context)
     rows = features[FEATURES][:CANDIDATES].tolist()
     return tags[:CANDIDATES], [dict(zip(FEATURES, row, strict=False)) for row in rows]

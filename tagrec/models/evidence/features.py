@@ -1,16 +1,18 @@
 """Turns the totals into features: numbers between about 0 and 1, on which log odds depend nearly linearly."""
 
 import math
-from typing import NamedTuple
+from typing import Any
 
 import numpy as np
 
 from tagrec.identity import FAMILY_SHIFT
-from tagrec.kernels import ABSENT, Floats, Ints, index_of, kernel, slot_of, step
-from tagrec.models.evidence.gather import Totals
-from tagrec.models.evidence.pool import Records, record
+from tagrec.kernels import ABSENT, Ints, kernel, step
+from tagrec.kernels.index import index_of, row_of
+from tagrec.models.evidence.gather import ALL_POSTS
+from tagrec.models.evidence.pool import Numbers, Records, record
 from tagrec.models.evidence.shared import WORD_DOUBT
-from tagrec.text import HOST, LETTERS, PATH, STARTS, TEXT, TITLE, WORD_COUNT, WORDS
+from tagrec.models.facts import LETTERS, LITERAL, STARTS, USES, WORD_COUNT, WORDS
+from tagrec.text import HOST, PATH, TEXT, TITLE, Words
 
 # Each feature with the weight that it starts from, by the reason that it gives for a tag.
 STARTING_WEIGHTS = {
@@ -45,159 +47,166 @@ STARTING_WEIGHTS = {
     },
 }  # fmt: skip
 FEATURES = record(*(feature for group in STARTING_WEIGHTS.values() for feature in group))
-COUNT, LITERAL = range(2)
 
 
-class Wording(NamedTuple):
-    words: Ints
-    word_places: Ints
-    word_weights: Floats
-    phrases: Ints
-    phrase_places: Ints
-    starts: Ints
+@step
+def _log1p(number: float) -> float:
+    """As exact as a feature needs, and several times quicker than `math.log1p`."""
+    return math.log(np.float32(1 + number))
 
 
 @step
 def _curve(share: float, smallest: float) -> float:
     """0 at 0 and 1 at 1, and like a logarithm from `smallest` up."""
-    return math.log1p(share / smallest) / math.log1p(1 / smallest) if share else 0.0
+    return _log1p(share * (1 / smallest)) * (1 / math.log(1 + 1 / smallest)) if share else 0.0
 
 
 @kernel
 def describe(
-    totals: Totals, sizes: tuple[int, int, int], uses: Ints, shapes: Ints, wording: Wording, given: Ints
+    tags: Ints,
+    totals: Records,
+    by_word: Numbers,
+    counts: Ints,
+    shapes: Ints,
+    sizes: tuple[int, int, int],
+    wording: tuple[Any, ...],
+    given: Ints,
 ) -> Records:
-    """`sizes` counts the user's, the resource's and everyone's posts; `uses` and `shapes` are looked up."""
-    own_posts, resource_posts, everyone_posts = sizes
-    features = np.zeros(len(totals.tags), FEATURES)
+    """The first three come from `gather`. `sizes` counts the user's, the resource's and everyone's posts."""
+    (own_posts, resource_posts, everyone_posts), words = sizes, Words(*wording)
+    features = np.zeros(len(tags), FEATURES)
     for tag in range(len(features)):
-        feature, shared = features[tag], totals.shared[tag]
-        feature.bias, feature.promise = 1, _curve(shared.promise, 0.02) / 1.5
-        feature.novel, feature.overall = uses[COUNT, tag] == 0, math.log1p(uses[COUNT, tag]) / 5
-        feature.everyone = _curve(shared.everyone / (everyone_posts + 5), 0.003)
-        if totals.votes[tag].count:
-            _own(feature, totals.votes[tag], totals.usage[tag], own_posts)
-        if shared.resource:
-            _resource(feature, shared, totals.usage[tag], resource_posts)
+        feature, total = features[tag], totals[tag]
+        feature.bias, feature.promise = 1, _curve(total.promise, 0.02) / 1.5
+        feature.novel, feature.overall = counts[tag, USES] == 0, _log1p(counts[tag, USES]) / 5
+        feature.everyone = _curve(total.everyone / (everyone_posts + 5), 0.003)
+        if total.count:
+            _own(feature, total, own_posts)
+        if total.resource:
+            _resource(feature, total, resource_posts)
         elif resource_posts and feature.used:
-            feature.needs_offer = totals.usage[tag].accepts / (0.1 + totals.votes[tag].slow / 0.03)
+            feature.needs_offer = total.accepts / (0.1 + total.slow / 0.03)
         if len(given):
-            _given(feature, shared, totals.given_posts)
-    _variants(features, totals, resource_posts, given)
-    if len(wording.words):
-        _phrases(features, totals.tags, wording)
-        _mentions(features, totals, uses, shapes, wording)
-        _words(features, totals, wording, everyone_posts)
+            _given(feature, total)
+    _variants(features, tags, totals, resource_posts, given)
+    if len(words.ids):
+        _phrases(features, tags, words)
+        _mentions(features, by_word, counts, shapes, words)
+        _words(features, totals, by_word, words, everyone_posts)
     return features
 
 
 @step
-def _own(feature: Records, votes: Records, usage: Records, posts: int) -> None:
-    feature.used, feature.own_count = 1, math.log1p(votes.count) / 3
-    feature.own_share = _curve(votes.count / (posts + 1), 0.01)
-    feature.latest, feature.posts_ago = usage.posts_ago == 1, 1 / math.sqrt(usage.posts_ago)
-    feature.seconds_ago = 1 - math.log1p(usage.seconds_ago) / 18
-    feature.since_first = votes.count / (usage.first_ago + 2)
+def _own(feature: Records, total: Records, posts: int) -> None:
+    feature.used, feature.own_count = 1, _log1p(total.count) / 3
+    feature.own_share = _curve(total.count / (posts + 1), 0.01)
+    feature.latest, feature.posts_ago = total.posts_ago == 1, 1 / math.sqrt(total.posts_ago)
+    feature.seconds_ago = 1 - _log1p(total.seconds_ago) / 18
+    feature.since_first = total.count / (total.first_ago + 2)
     feature.fast, feature.medium, feature.slow = (
-        votes.fast,
-        _curve(votes.medium, 0.02),
-        _curve(votes.slow, 0.01),
+        total.fast,
+        _curve(total.medium, 0.02),
+        _curve(total.slow, 0.01),
     )
-    feature.timely, feature.session = _curve(votes.timely, 0.01), math.sqrt(votes.session)
-    streaky = usage.repeats / (votes.count + 1)
+    feature.timely, feature.session = _curve(total.timely, 0.01), math.sqrt(total.session)
+    streaky = total.repeats / (total.count + 1)
     feature.streak, feature.broken_streak = streaky * feature.latest, streaky * (1 - feature.latest)
-    feature.like_words, feature.by_words = _curve(votes.like_words, 0.02), _curve(votes.by_words, 0.02)
+    feature.like_words, feature.by_words = _curve(total.like_words, 0.02), _curve(total.by_words, 0.02)
     feature.like_snapshot, feature.like_snapshot_linear = (
-        _curve(votes.like_snapshot, 0.02),
-        votes.like_snapshot,
+        _curve(total.like_snapshot, 0.02),
+        total.like_snapshot,
     )
     feature.by_snapshot, feature.like_lately = (
-        _curve(votes.by_snapshot, 0.02),
-        _curve(votes.like_lately, 0.02),
+        _curve(total.by_snapshot, 0.02),
+        _curve(total.like_lately, 0.02),
     )
 
 
 @step
-def _resource(feature: Records, shared: Records, usage: Records, posts: int) -> None:
-    feature.offered, feature.resource_count = 1, math.log1p(shared.resource) / 2
-    feature.resource_linear = shared.resource / (posts + 1)
+def _resource(feature: Records, total: Records, posts: int) -> None:
+    feature.offered, feature.resource_count = 1, _log1p(total.resource) / 2
+    feature.resource_linear = total.resource / (posts + 1)
     feature.resource_share, feature.familiar = (
         _curve(feature.resource_linear, 0.03),
-        math.sqrt(shared.familiar),
+        math.sqrt(total.familiar),
     )
     feature.used_and_offered, feature.used_by_share = feature.used, feature.used * feature.resource_share
     feature.medium_by_share = feature.medium * feature.resource_share
-    feature.accepted = usage.accepts / (usage.offers + 0.7)
-    feature.refused = math.log1p(max(usage.offers - usage.accepts, 0)) / 2
+    feature.accepted = total.accepts / (total.offers + 0.7)
+    feature.refused = _log1p(max(total.offers - total.accepts, 0)) / 2
 
 
 @step
-def _given(feature: Records, shared: Records, given_posts: int) -> None:
+def _given(feature: Records, total: Records) -> None:
     feature.any_given, feature.given_promise = 1, feature.promise
     # How much rarer the tag is beside the given ones than it is at all, as far as that has been seen.
-    beside = max(shared.with_own, shared.with_resource, shared.with_words, shared.with_everyone)
-    usual = min(1.0, shared.promise / 2)
-    feature.apart = max(0.0, 1 - (beside * given_posts + 1) / (usual * given_posts + 1))
+    beside = max(total.with_own, total.with_resource, total.with_words, total.with_everyone)
+    usual = min(1.0, total.promise / 2)
+    feature.apart = max(0.0, 1 - (beside * total.given_posts + 1) / (usual * total.given_posts + 1))
     feature.with_own, feature.with_resource = (
-        _curve(shared.with_own, 0.05),
-        _curve(shared.with_resource, 0.05),
+        _curve(total.with_own, 0.05),
+        _curve(total.with_resource, 0.05),
     )
-    feature.with_words = _curve(shared.with_words, 0.05)
-    feature.with_everyone = _curve(shared.with_everyone, 0.05)
+    feature.with_words = _curve(total.with_words, 0.05)
+    feature.with_everyone = _curve(total.with_everyone, 0.05)
 
 
 @step
-def _variants(features: Records, totals: Totals, resource_posts: int, given: Ints) -> None:
-    tags = totals.tags
+def _variants(features: Records, tags: Ints, totals: Records, resource_posts: int, given: Ints) -> None:
     for tag in range(len(tags)):
+        relatives = 0  # counting is quicker than searching, and nearly always finds none
         for other in range(tag):
+            relatives += (tags[tag] ^ tags[other]) >> FAMILY_SHIFT == 0
+        for other in range(tag if relatives else 0):
             if (tags[tag] ^ tags[other]) >> FAMILY_SHIFT == 0 and features[tag].used != features[other].used:
                 own, foreign = (tag, other) if features[tag].used else (other, tag)
                 features[foreign].has_own_variant = 1
-                features[own].variant_offered = _curve(
-                    totals.shared[foreign].resource / (resource_posts + 1), 0.03
-                )
+                features[own].variant_offered = _curve(totals[foreign].resource / (resource_posts + 1), 0.03)
         for typed in given:
             if (tags[tag] ^ typed) >> FAMILY_SHIFT == 0:
                 features[tag].variant_given = 1
 
 
 @step
-def _phrases(features: Records, tags: Ints, wording: Wording) -> None:
+def _phrases(features: Records, tags: Ints, words: Words) -> None:
     """Where the tag stands whole, whatever its separators and number."""
-    phrases, places = wording.phrases, wording.phrase_places
+    phrases, places = words.phrases, words.phrase_places
+    slots, known = index_of(phrases)
     for tag in range(len(tags)):
         feature, family, in_text = features[tag], tags[tag] >> FAMILY_SHIFT, 0
-        for phrase in range(len(phrases)):
+        for phrase in range(row_of(slots, known, family) + 1):
             if phrases[phrase] == family:
                 if places[phrase] == TITLE and not feature.in_title:
                     feature.in_title, feature.early = 1, 1 / (1 + phrase / 6)
                 feature.in_host = feature.in_host or places[phrase] == HOST
                 feature.in_path = feature.in_path or places[phrase] == PATH
                 in_text += places[phrase] == TEXT
-        feature.in_text = math.log1p(in_text)
+        if in_text:
+            feature.in_text = _log1p(in_text)
 
 
 @step
-def _mentions(features: Records, totals: Totals, uses: Ints, shapes: Ints, wording: Wording) -> None:
+def _mentions(features: Records, by_word: Numbers, counts: Ints, shapes: Ints, words: Words) -> None:
     """How many of the tag's stems appear, and how often it was taken when the rarest of them did."""
-    words, posts = wording.words, totals.word_posts
-    slots, start_slots = index_of(words), index_of(wording.starts)
+    (slots, stems), (start_slots, starts) = index_of(words.ids), index_of(words.starts)
+    posts = by_word[ALL_POSTS]
     for tag in range(len(features)):
         feature, count, rarest = features[tag], shapes[tag, WORD_COUNT], ABSENT
-        for stem in shapes[tag, WORDS : WORDS + count]:
-            word = slots[slot_of(slots, words, stem)]
+        for column in range(WORDS, WORDS + count):
+            word = row_of(slots, stems, shapes[tag, column])
             if word != ABSENT:
                 feature.cover += 1 / count
-                feature.title_cover += (wording.word_places[word] != TEXT) / count
+                feature.title_cover += (words.places[word] != TEXT) / count
                 rarest = word if rarest == ABSENT or posts[word] < posts[rarest] else rarest
-        for start in shapes[tag, STARTS:]:
-            found = start != 0 and start_slots[slot_of(start_slots, wording.starts, start)] != ABSENT
-            feature.same_start += found * (1 - feature.cover) / (2 * min(count, 2) or 1)
+        same_starts = 0
+        for column in range(STARTS, shapes.shape[1]):
+            same_starts += row_of(start_slots, starts, shapes[tag, column]) != ABSENT
+        if same_starts:
+            feature.same_start = same_starts * (1 - feature.cover) / (2 * min(count, 2) or 1)
         feature.novel_length = feature.novel * min(shapes[tag, LETTERS], 12) / 12
-        literal = (uses[LITERAL, tag] + 0.3) / (uses[COUNT, tag] + 1)
+        literal = (counts[tag, LITERAL] + 0.3) / (counts[tag, USES] + 1)
         if rarest != ABSENT:
-            taken = (totals.word_uses[tag, rarest] + 0.2) / (posts[rarest] + 1)
+            taken = (by_word[tag, rarest] + 0.2) / (posts[rarest] + 1)
             feature.taken, feature.rare_word = (
                 feature.cover * _curve(taken, 0.03),
                 feature.cover / (1 + posts[rarest]),
@@ -210,29 +219,29 @@ def _mentions(features: Records, totals: Totals, uses: Ints, shapes: Ints, wordi
         if feature.cover > 0.99:
             feature.whole_literal = literal
         else:
-            feature.needs_mention = -math.log(1 - min(literal, 0.99)) / 2
-            feature.unmentioned = math.log1p(max(uses[COUNT, tag] - uses[LITERAL, tag], 0)) / 5
+            feature.needs_mention = -_log1p(-min(literal, 0.99)) / 2
+            feature.unmentioned = _log1p(max(counts[tag, USES] - counts[tag, LITERAL], 0)) / 5
 
 
 @step
-def _words(features: Records, totals: Totals, wording: Wording, everyone_posts: int) -> None:
+def _words(features: Records, totals: Records, by_word: Numbers, words: Words, everyone_posts: int) -> None:
     """P(tag given word), alone and against how common the tag is anyway."""
-    posts, weights, uses = totals.word_posts, wording.word_weights, totals.word_uses
+    posts, weights, uses = by_word[ALL_POSTS], words.weights, by_word
     weight, known, unused = 0.0, 0.5, 0.0
     for word in range(len(posts)):
         weight += weights[word]
         known += weights[word] * posts[word] / (posts[word] + WORD_DOUBT)
         unused += weights[word] * math.log(8 / (posts[word] + 8))
     for tag in range(len(features)):
-        feature, usual = features[tag], totals.shared[tag].everyone / (everyone_posts + 1)
+        feature, usual = features[tag], totals[tag].everyone / (everyone_posts + 1)
         mean, excess, lift = 0.0, 0.0, unused
         for word in range(len(posts)):
             if not uses[tag, word]:
                 continue
-            share, place = uses[tag, word] / (posts[word] + WORD_DOUBT), wording.word_places[word]
+            share, place = uses[tag, word] / (posts[word] + WORD_DOUBT), words.places[word]
             mean += weights[word] * share
             excess += weights[word] * max(share - usual, 0) ** 2
-            lift += weights[word] * math.log1p(uses[tag, word] / (8 * (usual + 0.002)))
+            lift += weights[word] * _log1p(uses[tag, word] / (8 * (usual + 0.002)))
             if place == TITLE:
                 feature.best_title_word = max(feature.best_title_word, math.sqrt(share))
             elif place == HOST:

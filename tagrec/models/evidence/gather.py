@@ -1,32 +1,25 @@
 """Picks the candidates from the pool and totals the evidence for each."""
 
-from typing import NamedTuple
+from typing import Any
 
 import numpy as np
 
 from tagrec.identity import FAMILY_SHIFT
-from tagrec.kernels import ABSENT, Floats, Ints, Mask, index_of, kernel, slot_of, step, top_rows
+from tagrec.kernels import ABSENT, Floats, Ints, Mask, Rows, kernel, step
+from tagrec.kernels.index import index_of, row_of
+from tagrec.kernels.top import top_rows
 from tagrec.models.evidence import own, shared
 from tagrec.models.evidence.own import USAGE, VOTES
-from tagrec.models.evidence.pool import (
-    Numbers,
-    Posts,
-    Records,
-    add_to_tags,
-    count_uses,
-    enrol,
-    enrol_posts,
-    new_pool,
-    record,
-    spread,
-    table,
-)
+from tagrec.models.evidence.pool import Numbers, Pool, Posts, Records, add_to_tags, pool_of, record
 from tagrec.models.evidence.situation import describe_situation
 from tagrec.models.restriction import Restriction, permitted
+from tagrec.text import Words
 from tagrec.windows import Window, entries
 
 CANDIDATES = 64
 TOTALS = record(
+    *VOTES.names or (),
+    *USAGE.names or (),
     "promise",  # the rough score that made it a candidate
     "resource",  # the resource's posts with it
     "familiar",  # their share, counting more those that have the user's tags
@@ -35,121 +28,74 @@ TOTALS = record(
     "with_resource",
     "with_words",
     "with_everyone",
+    "given_posts",  # uses of the given tags in all the windows
 )
+ALL_POSTS = -1  # the last row of the uses by word
 SEED_PROMISE, MENTION_PROMISE = 0.03, 0.2
 
 
-class Sight(NamedTuple):
-    """A context as plain arrays."""
-
-    time: int
-    user_window: Window
-    resource_window: Window
-    everyone_window: Window
-    word_windows: Window  # laid end to end
-    words: Ints
-    word_weights: Floats
-    phrases: Ints
-    snapshot: Ints
-    seeds: Ints
-    given: Ints
-
-
-class Totals(NamedTuple):
-    tags: Ints  # the candidates; the next four have a row for each
-    votes: Records
-    usage: Records
-    shared: Records
-    word_uses: Numbers  # with a column for each word: the posts of its window that have the tag
-    word_posts: Floats
-    situation: Records
-    given_posts: int  # uses of the given tags in all the windows
-
-
 @kernel
-def gather(sight: Sight, restriction: Restriction) -> Totals:
-    own_starts, resource_starts = entries(sight.user_window), entries(sight.resource_window)
-    everyone_starts = entries(sight.everyone_window)
-    word_starts, of_word = shared.split_windows(sight.word_windows, len(sight.words))
-    capacity = len(sight.seeds) + len(sight.given) + count_uses(sight.word_windows, word_starts)
-    capacity += count_uses(sight.user_window, own_starts) + count_uses(sight.resource_window, resource_starts)
-    pool = new_pool(capacity + count_uses(sight.everyone_window, everyone_starts))
-    mine = enrol_posts(pool, sight.user_window, own_starts)
-    own_tags = pool.size[0]  # the user's tags are the pool's first rows
-    resource = enrol_posts(pool, sight.resource_window, resource_starts)
-    words = enrol_posts(pool, sight.word_windows, word_starts)
-    everyone = enrol_posts(pool, sight.everyone_window, everyone_starts)
-    seed_rows, given_rows = enrol(pool, sight.seeds), enrol(pool, sight.given)
-    size = pool.size[0]
-    tags = pool.tags[:size]
+def gather(
+    time: int,
+    windows: tuple[Window, Window, Window, Window],
+    lists: tuple[Ints, Ints, Ints],
+    wording: tuple[Any, ...],
+    restriction: tuple[Any, ...],
+) -> tuple[Ints, Records, Numbers, Records]:
+    """The candidates, most promising first; their totals; their uses by word; and the situation.
 
-    on_resource, by_everyone = shared.count_tags(resource, size), shared.count_tags(everyone, size)
-    votes = np.zeros(len(own_starts), VOTES)
-    own.vote_by_recency(votes, mine, sight.time)
-    snapshot_shares = _pick(on_resource, enrol(pool, sight.snapshot))
-    own.vote_by_likeness(votes, mine, sight.words, sight.word_weights, sight.snapshot, snapshot_shares)
-
-    promise = shared.by_words(words, of_word, sight.word_weights, size)
-    add_to_tags(promise, mine, _own_promise(votes))
-    for row in range(size):
-        offered = on_resource[row] / max(len(resource_starts), 1) + 0.01 * (on_resource[row] > 0)
-        promise[row] += offered * (2 if row < own_tags else 1) + 0.2 * by_everyone[row] / (
-            len(everyone_starts) + 1
-        )
-    company, given_posts = np.zeros((4, size if len(given_rows) else 0)), 0
-    if len(given_rows):
-        given = _marked(given_rows, size)
-        for kind, posts in enumerate((mine, resource, words, everyone)):
-            for row in posts.rows:
-                given_posts += given[row] > 0
-            for row, share in enumerate(shared.company(posts, given, 0.5)):
-                company[kind, row] = share
-                promise[row] += share
-    _promote_mentions(promise, tags, sight.phrases)
-    for row in seed_rows:
-        promise[row] += SEED_PROMISE
-    _promote_own_variants(promise, tags, own_tags)
-    rows, candidate_of = _choose(promise, permitted(tags, restriction))
-
-    totals = Totals(
-        np.empty(len(rows), np.int64),
-        np.zeros(len(rows), VOTES),
-        np.zeros(len(rows), USAGE),
-        np.zeros(len(rows), TOTALS),
-        np.zeros((len(rows), len(sight.words)), np.float32),
-        np.zeros(len(sight.words)),
-        describe_situation(mine, own_tags, len(resource_starts), sight.time),
-        given_posts,
+    `windows` are the user's, the resource's, the words' end to end, and everyone's. `lists` holds the
+    snapshot, the seeds and the given tags. Named tuples come as plain ones, which numba takes in faster.
+    """
+    (user, resource, of_words, everyone), words = windows, Words(*wording)
+    word_starts, of_word = shared.split_windows(of_words, len(words.ids))
+    pool = pool_of(
+        (user, entries(user)),
+        (resource, entries(resource)),
+        (of_words, word_starts),
+        (everyone, entries(everyone)),
+        lists,
     )
-    familiar = shared.company(resource, _marked(mine.rows, size), 0.7)
+    size, resource_posts = len(pool.tags), len(pool.resource.starts)
+    on_resource, by_everyone = shared.count_tags(pool.resource, size), shared.count_tags(pool.everyone, size)
+    votes = np.zeros(len(pool.mine.starts), VOTES)
+    own.vote_by_recency(votes, pool.mine, time)
+    own.vote_by_likeness(
+        votes, pool.mine, words.ids, words.weights, lists[0], _pick(on_resource, pool.snapshot)
+    )
+
+    promise = shared.by_words(pool.words, of_word, words.weights, size)
+    add_to_tags(promise, pool.mine, _own_promise(votes))
+    _promote_popular(promise, pool, on_resource, by_everyone)
+    company, given_posts = _promote_company(promise, pool)
+    _promote_mentions(promise, pool.tags, words.phrases)
+    for row in pool.seeds:
+        promise[row] += SEED_PROMISE
+    _promote_own_variants(promise, pool.tags, pool.own_tags)
+    rows, candidate_of = _choose(promise, permitted(pool.tags, Restriction(*restriction)))
+
+    tags, totals, is_own = np.empty(len(rows), np.int64), np.zeros(len(rows), TOTALS), np.zeros(size)
+    is_own[: pool.own_tags] = 1
+    familiar = shared.company(pool.resource, is_own, 0.7)
     for candidate, row in enumerate(rows):
-        totals.tags[candidate], total = tags[row], totals.shared[candidate]
-        total.promise, total.everyone = promise[row], by_everyone[row]
+        tags[candidate], total = pool.tags[row], totals[candidate]
+        total.promise, total.everyone, total.given_posts = promise[row], by_everyone[row], given_posts
         total.resource, total.familiar = on_resource[row], familiar[row]
-        if len(given_rows):
+        if len(pool.given):
             total.with_own, total.with_resource, total.with_words, total.with_everyone = company[:, row]
-    spread(table(votes), mine, candidate_of, table(totals.votes))
-    own.note_uses(totals.usage, mine, candidate_of, sight.time)
-    if len(resource_starts):
-        own.note_offers(totals.usage, mine, totals.tags)
-    _count_by_word(totals.word_uses, totals.word_posts, words, of_word, candidate_of)
-    return totals
+    own.count_votes(totals, votes, pool.mine, candidate_of, time)
+    if resource_posts:
+        own.note_offers(totals, pool.mine, candidate_of, tags)
+    situation = describe_situation(pool.mine, pool.own_tags, resource_posts, time)
+    return tags, totals, _count_by_word(pool.words, of_word, candidate_of, len(tags)), situation
 
 
 @step
-def _pick(values: Floats, rows: Ints) -> Floats:
+def _pick(values: Floats, rows: Rows) -> Floats:
     picked = np.empty(len(rows))
     for index, row in enumerate(rows):
         picked[index] = values[row]
     return picked
-
-
-@step
-def _marked(rows: Ints, size: int) -> Floats:
-    marks = np.zeros(size)
-    for row in rows:
-        marks[row] = 1
-    return marks
 
 
 @step
@@ -163,10 +109,35 @@ def _own_promise(votes: Records) -> Floats:
 
 
 @step
+def _promote_popular(promise: Floats, pool: Pool, on_resource: Floats, by_everyone: Floats) -> None:
+    per_resource, per_everyone = 1 / max(len(pool.resource.starts), 1), 0.2 / (len(pool.everyone.starts) + 1)
+    for row in range(len(promise)):
+        offered = on_resource[row] * per_resource + 0.01 * (on_resource[row] > 0)
+        promise[row] += offered * (2 if row < pool.own_tags else 1) + by_everyone[row] * per_everyone
+
+
+@step
+def _promote_company(promise: Floats, pool: Pool) -> tuple[Floats, int]:
+    """Returns each tag's share beside the given tags in each kind of window, and the given tags' uses."""
+    if not len(pool.given):
+        return np.zeros((4, 0)), 0
+    company, is_given, uses = np.zeros((4, len(promise))), np.zeros(len(promise)), 0
+    for row in pool.given:
+        is_given[row] = 1
+    for kind, posts in enumerate((pool.mine, pool.resource, pool.words, pool.everyone)):
+        for row in posts.rows:
+            uses += is_given[row] > 0
+        for row, share in enumerate(shared.company(posts, is_given, 0.5)):
+            company[kind, row] = share
+            promise[row] += share
+    return company, uses
+
+
+@step
 def _promote_mentions(promise: Floats, tags: Ints, phrases: Ints) -> None:
-    slots = index_of(phrases)
+    slots, known = index_of(phrases)
     for row in range(len(tags) if len(phrases) else 0):
-        if promise[row] and slots[slot_of(slots, phrases, tags[row] >> FAMILY_SHIFT)] != ABSENT:
+        if row_of(slots, known, tags[row] >> FAMILY_SHIFT) != ABSENT and promise[row]:
             promise[row] += MENTION_PROMISE
 
 
@@ -176,9 +147,9 @@ def _promote_own_variants(promise: Floats, tags: Ints, own_tags: int) -> None:
     families = np.empty(own_tags, np.int64)
     for row in range(own_tags):
         families[row] = tags[row] >> FAMILY_SHIFT
-    slots = index_of(families)
+    slots, known = index_of(families)
     for row in range(own_tags, len(tags)):
-        variant = slots[slot_of(slots, families, tags[row] >> FAMILY_SHIFT)]
+        variant = row_of(slots, known, tags[np.uint64(row)] >> FAMILY_SHIFT)
         if variant != ABSENT:
             promise[variant] = max(promise[variant], promise[row])
 
@@ -197,10 +168,11 @@ def _choose(promise: Floats, allowed: Mask) -> tuple[Ints, Ints]:
 
 
 @step
-def _count_by_word(uses: Numbers, posts: Floats, words: Posts, of_word: Ints, candidate_of: Ints) -> None:
-    bounds, rows = words.bounds, words.rows
-    for word in range(len(posts)):
-        posts[word] = of_word[word + 1] - of_word[word]
+def _count_by_word(words: Posts, of_word: Ints, candidate_of: Ints, candidates: int) -> Numbers:
+    """For each candidate and word, the posts of its window that have the tag. A last row counts them all."""
+    bounds, rows, uses = words.bounds, words.rows, np.zeros((candidates + 1, len(of_word) - 1), np.float32)
+    for word in range(len(of_word) - 1):
         for use in range(bounds[of_word[word]], bounds[of_word[word + 1]]):
-            if candidate_of[rows[use]] != ABSENT:
-                uses[candidate_of[rows[use]], word] += 1
+            uses[candidate_of[rows[np.uint64(use)]], word] += 1
+        uses[ALL_POSTS, word] = of_word[word + 1] - of_word[word]
+    return uses

@@ -5,8 +5,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from tagrec.kernels import ABSENT, Floats, Ints, new_slots, slot_of, step
-from tagrec.windows import Window, tags_at
+from tagrec.kernels import ABSENT, Floats, Ints, Rows, step, summing_step
+from tagrec.kernels.index import Index, enrol, new_index
+from tagrec.windows import Window, tag_uses
 
 Numbers = NDArray[np.float32]
 Records = Any  # an array of records whose fields are all float32
@@ -16,92 +17,6 @@ def record(*fields: str) -> np.dtype[np.void]:
     return np.dtype([(field, np.float32) for field in fields])
 
 
-class Pool(NamedTuple):
-    slots: NDArray[np.int32]
-    tags: Ints
-    size: Ints  # one number
-
-
-class Posts(NamedTuple):
-    """Post i starts at `starts[i]` of its window, and has the tags `rows[bounds[i]:bounds[i + 1]]`."""
-
-    window: Window
-    starts: Ints
-    bounds: Ints
-    rows: Ints
-
-
-@step
-def count_uses(window: Window, starts: Ints) -> int:
-    uses = 0
-    for entry in starts:
-        uses += len(tags_at(window, entry))
-    return uses
-
-
-@step
-def new_pool(capacity: int) -> Pool:
-    return Pool(new_slots(capacity), np.empty(capacity, np.int64), np.zeros(1, np.int64))
-
-
-@step
-def enrol(pool: Pool, tags: Ints) -> Ints:
-    """Each tag's row, which is a new one for a tag that is not in the pool yet."""
-    slots, known, size = pool.slots, pool.tags, pool.size[0]
-    rows = np.empty(len(tags), np.int64)
-    for index in range(len(tags)):
-        slot = slot_of(slots, known, tags[index])
-        if slots[slot] == ABSENT:
-            slots[slot], known[size] = size, tags[index]
-            size += 1
-        rows[index] = slots[slot]
-    pool.size[0] = size
-    return rows
-
-
-@step
-def enrol_posts(pool: Pool, window: Window, starts: Ints) -> Posts:
-    bounds, tags = np.zeros(len(starts) + 1, np.int64), np.empty(count_uses(window, starts), np.int64)
-    use = 0
-    for post in range(len(starts)):
-        for at in tags_at(window, starts[post]):
-            tags[use] = window[at]
-            use += 1
-        bounds[post + 1] = use
-    return Posts(window, starts, bounds, enrol(pool, tags))
-
-
-@step
-def add_to_tags(totals: Floats, posts: Posts, amounts: Floats) -> None:
-    """Add each post's amount to the total of each of its tags."""
-    bounds, rows = posts.bounds, posts.rows
-    for post in range(len(amounts)):
-        for use in range(bounds[post], bounds[post + 1]):
-            totals[rows[use]] += amounts[post]
-
-
-@step
-def sum_over_tags(posts: Posts, values: Floats) -> Floats:
-    """For each post, the sum of its tags' values."""
-    bounds, rows, sums = posts.bounds, posts.rows, np.zeros(len(posts.starts))
-    for post in range(len(sums)):
-        for use in range(bounds[post], bounds[post + 1]):
-            sums[post] += values[rows[use]]
-    return sums
-
-
-@step
-def shares(likenesses: Floats, doubt: float) -> Floats:
-    """Squared likenesses, scaled to sum to 1 with that of one more post, of likeness `doubt` and no tags."""
-    weights, total = np.empty(len(likenesses)), doubt * doubt
-    for post in range(len(weights)):
-        weights[post] = likenesses[post] * likenesses[post]
-        total += weights[post]
-    for post in range(len(weights)):
-        weights[post] /= total
-    return weights
-
-
 @step
 def table(records: Records) -> Numbers:
     """The same memory, with a column for each field."""
@@ -109,13 +24,98 @@ def table(records: Records) -> Numbers:
     return numbers
 
 
+class Posts(NamedTuple):
+    """Post i starts at `starts[i]` of its window, and has the uses from `bounds[i]` to `bounds[i + 1]`."""
+
+    window: Window
+    starts: Ints
+    bounds: Ints
+    rows: Rows  # each use's tag
+    post_of: Rows  # each use's post
+
+
+class Pool(NamedTuple):
+    tags: Ints
+    own_tags: int  # the user's tags come first
+    mine: Posts
+    resource: Posts
+    words: Posts
+    everyone: Posts
+    snapshot: Rows
+    seeds: Rows
+    given: Rows
+
+
+Entries = tuple[Window, Ints]  # a window, or several end to end, and where the entries start
+
+
 @step
-def spread(votes: Numbers, posts: Posts, candidate_of: Ints, totals: Numbers) -> None:
-    """Add each post's votes to the totals of those of its tags that are candidates."""
-    bounds, rows = posts.bounds, posts.rows
-    for post in range(len(votes)):
-        for use in range(bounds[post], bounds[post + 1]):
-            candidate = candidate_of[rows[use]]
-            if candidate != ABSENT:
-                for column in range(votes.shape[1]):
-                    totals[candidate, column] += votes[post, column]
+def pool_of(
+    mine: Entries, resource: Entries, words: Entries, everyone: Entries, lists: tuple[Ints, Ints, Ints]
+) -> Pool:
+    """`lists` holds the snapshot, the seeds and the given tags."""
+    snapshot, seeds, given = lists
+    uses = tag_uses(*mine), tag_uses(*resource), tag_uses(*words), tag_uses(*everyone)
+    capacity = len(snapshot) + len(seeds) + len(given)
+    for tags, _, _ in uses:
+        capacity += len(tags)
+    index = new_index(capacity)
+    own, own_tags = _posts(index, mine, uses[0]), index.size[0]
+    others = _posts(index, resource, uses[1]), _posts(index, words, uses[2]), _posts(index, everyone, uses[3])
+    listed = enrol(index, snapshot), enrol(index, seeds), enrol(index, given)
+    return Pool(
+        index.ids[: index.size[0]],
+        own_tags,
+        own,
+        others[0],
+        others[1],
+        others[2],
+        listed[0],
+        listed[1],
+        listed[2],
+    )
+
+
+@step
+def _posts(index: Index, entries: Entries, uses: tuple[Ints, Rows, Ints]) -> Posts:
+    (window, starts), (tags, post_of, bounds) = entries, uses
+    return Posts(window, starts, bounds, enrol(index, tags), post_of)
+
+
+@step
+def add_to_tags(totals: Floats, posts: Posts, amounts: Floats) -> None:
+    """Add each post's amount to the total of each of its tags."""
+    rows, post_of = posts.rows, posts.post_of
+    for use in range(len(rows)):
+        totals[rows[use]] += amounts[post_of[use]]
+
+
+@step
+def sum_over_tags(posts: Posts, values: Floats) -> Floats:
+    """For each post, the sum of its tags' values."""
+    rows, post_of, sums = posts.rows, posts.post_of, np.zeros(len(posts.starts))
+    for use in range(len(rows)):
+        sums[post_of[use]] += values[rows[use]]
+    return sums
+
+
+@summing_step
+def share_out(likenesses: Floats, doubt: float) -> None:
+    """Square them, and scale them to sum to 1 with that of one more post, of likeness `doubt` and no tags."""
+    total = doubt * doubt
+    for post in range(len(likenesses)):
+        total += likenesses[post] * likenesses[post]
+    for post in range(len(likenesses)):
+        likenesses[post] *= likenesses[post] / total
+
+
+@step
+def uses_of_candidates(posts: Posts, candidate_of: Ints) -> tuple[Rows, Rows]:
+    """The candidate and the post of each use of one."""
+    rows, post_of, found = posts.rows, posts.post_of, np.uint64(0)
+    candidates, users = np.empty(len(rows), np.uint32), np.empty(len(rows), np.uint32)
+    for use in range(len(rows)):
+        candidate = candidate_of[rows[use]]
+        candidates[found], users[found] = candidate, post_of[use]
+        found += np.uint64(candidate != ABSENT)
+    return candidates[:found], users[:found]

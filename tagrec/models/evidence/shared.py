@@ -3,7 +3,7 @@
 import numpy as np
 
 from tagrec.kernels import Floats, Ints, step
-from tagrec.models.evidence.pool import Posts, add_to_tags, shares, sum_over_tags
+from tagrec.models.evidence.pool import Posts, add_to_tags, share_out, sum_over_tags
 from tagrec.windows import COUNT, FIRST, Window, after
 
 WORD_DOUBT = 1.5  # as if each word's window had this many more posts, without the tag
@@ -35,7 +35,8 @@ def company(posts: Posts, wanted: Floats, doubt: float) -> Floats:
     likenesses, totals = sum_over_tags(posts, wanted), np.zeros(len(wanted))
     for post in range(len(likenesses)):
         likenesses[post] /= np.sqrt(posts.bounds[post + 1] - posts.bounds[post])
-    add_to_tags(totals, posts, shares(likenesses, doubt))
+    share_out(likenesses, doubt)
+    add_to_tags(totals, posts, likenesses)
     return totals
 
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from tagrec.kernels import step
 from tagrec.models.evidence.pool import Posts, Records, record
-from tagrec.windows import SECOND, TIME, snapshot_at
+from tagrec.windows import SECOND, TIME, snapshot_at, tags_at
 
 # Each is scaled to lie roughly between -1 and 1.
 SITUATION = record(
@@ -25,28 +25,40 @@ LONG_PAUSE = 1e8
 
 @step
 def describe_situation(posts: Posts, pool_size: int, resource_posts: int, time: int) -> Records:
-    window, starts, bounds, rows = posts
-    previous_use, earlier_uses, by_chance = np.full(pool_size, -1), np.zeros(pool_size), 0.1
+    window, starts, bounds, rows, post_of = posts
+    previous_use, earlier_uses, recent = (
+        np.full(pool_size, -1),
+        np.zeros(pool_size, np.int64),
+        min(len(starts), RECENT_POSTS),
+    )
+    for use in range(len(rows) - 1, bounds[recent] - 1, -1):
+        previous_use[rows[use]] = post_of[use]
+        earlier_uses[rows[use]] += 1
     # The sums start as half a post of an ordinary user.
     adopted, offered, repeated, invented, followers, tags, weights = 0.2, 0.5, 0.15, 0.25, 0.5, 1.0, 0.5
-    for post in range(len(starts) - 1, -1, -1):
-        uses = range(bounds[post], bounds[post + 1])
-        if post < RECENT_POSTS:
-            weight, snapshot = FORGETTING**post, snapshot_at(window, starts[post])
-            follows = weight * (post + 1 < len(starts))
-            for index, use in enumerate(uses):
-                for at in snapshot:
-                    adopted += weight / len(uses) * (window[at] == window[snapshot.start - len(uses) + index])
-                repeated += follows / len(uses) * (previous_use[rows[use]] == post + 1)
-                by_chance += follows / len(uses) * earlier_uses[rows[use]] / max(len(starts) - post - 1, 1)
-                invented += follows / len(uses) * (previous_use[rows[use]] == -1)
-            offered += weight * min(1.0, len(snapshot) / 4)
-            followers += follows
-            tags += weight * len(uses)
-            weights += weight
-        for use in uses:
-            previous_use[rows[use]] = post
-            earlier_uses[rows[use]] += 1
+    by_chance = 0.1
+    for post in range(recent - 1, -1, -1):
+        own, snapshot = tags_at(window, starts[post]), snapshot_at(window, starts[post])
+        adoptions = repeats = inventions = earlier = 0
+        for index in range(len(own)):
+            tag, row = window[own.start + index], rows[bounds[post] + index]
+            for at in snapshot:
+                adoptions += window[np.uint64(at)] == tag
+            repeats += previous_use[row] == post + 1
+            inventions += previous_use[row] == -1
+            earlier += earlier_uses[row]
+            previous_use[row] = post
+            earlier_uses[row] += 1
+        weight = FORGETTING**post
+        follows = weight * (post + 1 < len(starts))
+        adopted += weight * adoptions / len(own)
+        repeated += follows * repeats / len(own)
+        invented += follows * inventions / len(own)
+        by_chance += follows * earlier / (len(own) * max(len(starts) - post - 1, 1))
+        offered += weight * min(1.0, len(snapshot) / 4)
+        followers += follows
+        tags += weight * len(own)
+        weights += weight
 
     pause = max(time - window[starts[0] + TIME], 0) / SECOND if len(starts) else LONG_PAUSE
     described = np.zeros(1, SITUATION)

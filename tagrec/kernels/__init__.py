@@ -1,0 +1,48 @@
+"""What the compiled loops share: their decorators and their array types."""
+
+from collections.abc import Callable, Collection
+from functools import cache
+from pathlib import Path
+from typing import Any, TypeVar, cast
+from zlib import crc32
+
+import numba
+import numpy as np
+from numba.extending import register_jitable
+from numpy.typing import NDArray
+
+Ints = NDArray[np.int64]
+Rows = NDArray[np.uint32]  # unsigned, so that indexing by them needs no check for a negative index
+Floats = NDArray[np.float64]
+Mask = NDArray[np.bool_]
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+NO_IDS: Ints = np.empty(0, np.int64)
+ABSENT = -1  # as an index it is the last element, so a spare one there saves a branch
+
+
+def ids(values: Collection[int]) -> Ints:
+    return np.fromiter(values, np.int64, len(values)) if values else NO_IDS
+
+
+@cache
+def _fingerprint() -> int:
+    sources = (path.read_bytes() for path in sorted(Path(__file__).parents[1].rglob("*.py")))
+    return crc32(b"".join(source for source in sources if b"\n@step\n" in source or b"\n@kernel\n" in source))
+
+
+def kernel(function: Function) -> Function:
+    """Compile on first use, keep the result on disk, and let other threads run meanwhile."""
+    # numba names its cache after this, and by itself misses a change to a callee that another file holds.
+    function.__qualname__ += f"_{_fingerprint():08x}"
+    return cast(Function, numba.njit(cache=True, nogil=True, error_model="numpy")(function))
+
+
+def step(function: Function) -> Function:
+    """A part of kernels: compiled into each that calls it, and plain Python elsewhere."""
+    return cast(Function, register_jitable(error_model="numpy")(function))
+
+
+def summing_step(function: Function) -> Function:
+    """A step whose sums may be taken in any order, so that they run on vectors."""
+    return cast(Function, register_jitable(error_model="numpy", fastmath={"reassoc"})(function))

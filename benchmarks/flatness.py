@@ -53,7 +53,7 @@ def measure(make: Callable[[int], Posts], count: int) -> list[str]:
     """CPU time for a post, and peak memory, in the second stretch, the middle one and the last."""
     cells, posts, size = [], make(count), count // STRETCHES
     with TemporaryDirectory() as folder, Service(Settings(data=Path(folder), models=("fusion",))) as service:
-        consumer = Consumer(service.settings, service.log, service.store)
+        consumer = Consumer(service)
         with closing(service.log.reader()) as reader:
             for _ in range(STRETCHES):
                 ends = service.log.append(

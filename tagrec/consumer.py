@@ -11,15 +11,15 @@ from tagrec.engine.state import ONLY
 from tagrec.errors import IncompatibleError, InvalidError, UnavailableError
 from tagrec.events import Erased, Event, Forget, decode_event, effective_time
 from tagrec.identity import user_id
-from tagrec.log.base import MOVE_ON, Batch, Erasable, Log, Offsets, Reader, Record
-from tagrec.settings import Settings
-from tagrec.store.base import Store
+from tagrec.log.base import MOVE_ON, Batch, Erasable, Offsets, Reader, Record
+from tagrec.service import Service
 from tagrec.windows import log_order
 
 logger = logging.getLogger(__name__)
 
 Decoded = list[tuple[Record, Event | Erased | InvalidError]]
 
+PREFETCHED = 64  # events; queries would have to wait for a longer read of the store
 POLL_SECONDS = 0.25
 RETRY_SECONDS = 1.0
 IDLE_CHECK_SECONDS = 2.0
@@ -27,11 +27,12 @@ FAILING_SECONDS, STUCK_SECONDS = 15.0, 60.0
 
 
 class Consumer:
-    def __init__(self, settings: Settings, log: Log, store: Store) -> None:
-        self._settings, self._log, self._store = settings, log, store
-        self._engine = Engine(settings, store)
+    def __init__(self, service: Service) -> None:
+        self._settings, self._log, self._store = service.settings, service.log, service.store
+        self._engine = Engine(service.settings, service.store)
         self._state = self._engine.state
-        self._log_identity = log.identity()
+        self._paced = service.right_of_way.giving_way
+        self._log_identity = service.log.identity()
         self._alive_at = self._checked_at = time.monotonic()
         self._failing_since: float | None = None
         self._check_log()
@@ -73,7 +74,7 @@ class Consumer:
             return 0
         try:
             self._check_start(batch, start)
-            decoded = [(record, self._decode(record)) for record in batch.records]
+            decoded = [(record, self._decode(record)) for record in self._paced(batch.records)]
             if isinstance(self._log, Erasable):
                 batch = self._erase_first(self._log, batch, decoded)
             self._apply(decoded[: len(batch.records)], batch.offsets)
@@ -125,8 +126,9 @@ class Consumer:
 
     def _apply(self, decoded: Decoded, offsets: Offsets) -> None:
         engine, state = self._engine, self._state
-        engine.prefetch(event for _, event in decoded)
-        for record, event in decoded:
+        for index, (record, event) in enumerate(self._paced(decoded)):
+            if index % PREFETCHED == 0:
+                engine.prefetch(event for _, event in decoded[index : index + PREFETCHED])
             if isinstance(event, InvalidError):
                 engine.reject(record.partition, record.offset, str(event))
             else:
@@ -138,7 +140,7 @@ class Consumer:
 
     def _commit(self) -> None:
         """Write state, metrics and offsets at once. If others got in first, merge with them and try again."""
-        changes = self._state.changes()
+        changes = dict(self._paced(self._state.changes()))
         if version := self._store.commit(self._state.version, changes):
             self._state.committed(version, changes)
             return

@@ -11,6 +11,7 @@ from tagrec.evaluation.scoreboard import summary
 from tagrec.evaluation.timeline import Point
 from tagrec.log import open_log
 from tagrec.log.base import MOVE_ON, Offsets
+from tagrec.right_of_way import RightOfWay
 from tagrec.settings import Settings
 from tagrec.store import open_store
 
@@ -22,6 +23,7 @@ class Service:
         if bool(settings.kafka) != bool(settings.redis):
             raise InvalidError("set both TAGREC_KAFKA and TAGREC_REDIS, or neither")
         self.settings = settings
+        self.right_of_way = RightOfWay()
         with ExitStack() as opened:
             self.store = opened.enter_context(closing(open_store(settings)))
             self.log = opened.enter_context(closing(open_log(settings)))

@@ -59,7 +59,7 @@ def write_lines(path, events):
 
 def drain(service, reader=None):
     """Consume on this thread until nothing is left. A `reader` saves joining the Kafka group again."""
-    consumer, ends = Consumer(service.settings, service.log, service.store), service.log.ends()
+    consumer, ends = Consumer(service), service.log.ends()
     with nullcontext(reader) if reader else closing(service.log.reader()) as reader:
         while service.behind(ends):
             consumer.step(reader)
@@ -93,7 +93,7 @@ def serving(settings):
     """An HTTP client of the API and a consumer, which run on threads of this process."""
     stop, port = threading.Event(), settings.port if "port" in settings.model_fields_set else 0
     with Service(settings) as service, listen(Settings(port=port)) as listener:
-        consumer = Consumer(settings, service.log, service.store)
+        consumer = Consumer(service)
         server = uvicorn.Server(
             uvicorn.Config(create_app(service, consumer.problem, stopping=stop.is_set), log_config=None)
         )

@@ -181,7 +181,7 @@ def assignments_after(store, encoded_events, received):
     for order, encoded in enumerate(encoded_events):
         engine.apply(decode_event(encoded), order, received)
     engine.settle()
-    assert store.commit(engine.state.version, engine.state.changes())
+    assert store.commit(engine.state.version, dict(engine.state.changes()))
     lines = list(export(Engine(Settings(), store).state))
     posts = map(decode_event, lines)
     return lines, {(post.user, post.resource, post.private, tag) for post in posts for tag in post.tags}

@@ -1,5 +1,6 @@
 import json
 from contextlib import closing
+from copy import copy
 
 import pytest
 from confluent_kafka import Producer
@@ -75,16 +76,22 @@ class Interrupted:
         return self._store.commit(expected, writes)
 
 
+def interrupted(service, meanwhile):
+    other = copy(service)
+    other.store = Interrupted(service.store, meanwhile)
+    return Consumer(other)
+
+
 def test_a_batch_that_another_consumer_finished_is_not_committed_again(settings):
     with Service(settings) as service, closing(service.log.reader()) as reader:
         service.log.append(messages(POSTS[:60]))
-        rival = Consumer(settings, service.log, service.store)
+        rival = Consumer(service)
 
         def overtake():
             while service.behind(service.log.ends()):
                 rival.step(reader)
 
-        slow = Consumer(settings, service.log, Interrupted(service.store, overtake))
+        slow = interrupted(service, overtake)
         while service.behind(service.log.ends()):
             assert slow.step(reader) == 0
         assert service.metrics() == evaluated(settings, POSTS[:60])
@@ -112,10 +119,8 @@ def test_two_consumers_that_always_collide_lose_none_of_each_others_work(setting
     users = sorted({post["user"] for post in posts})
     readers = [Partition(side, [post for post in posts if post["user"] in users[side::2]]) for side in (0, 1)]
     with Service(settings) as service:
-        other = Consumer(settings, service.log, service.store)
-        while Consumer(
-            settings, service.log, Interrupted(service.store, lambda: other.step(readers[1]))
-        ).step(readers[0]):
+        other = Consumer(service)
+        while interrupted(service, lambda: other.step(readers[1])).step(readers[0]):
             pass
         while other.step(readers[1]):
             pass

@@ -135,7 +135,7 @@ def test_health_shows_a_consumer_that_is_stuck_or_cannot_use_its_store(site, mon
 @pytest.mark.parametrize("refill", [0, 50])
 def test_a_topic_made_again_under_a_running_consumer_stops_it(site, refill):
     admin, topic = AdminClient({"bootstrap.servers": site.kafka.address}), site.settings.topic
-    consumer = Consumer(site.settings, site.service.log, site.service.store)
+    consumer = Consumer(site.service)
     site.service.log.append(messages(EVENTS[:20]))
     with closing(site.service.log.reader()) as reader:
         wait_until(lambda: consumer.step(reader) is not None and site.service.applied() == 20)

@@ -10,7 +10,7 @@ scores = st.lists(st.integers(-3, 3) | st.floats(allow_nan=False), max_size=60)
 colliding = st.integers(-3, 3).map(lambda number: number << 40) | st.integers(0, 3)
 
 
-@given(scores, st.integers(0, 20))
+@given(scores, st.integers(0, 20) | st.just(2**63 - 1))
 def test_top_rows_are_the_start_of_a_stable_sort(drawn, k):
     expected = sorted(range(len(drawn)), key=lambda row: -drawn[row])[:k]
     assert top_rows(np.array(drawn, float), k).tolist() == expected

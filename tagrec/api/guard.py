@@ -1,6 +1,7 @@
 """Decides who may ask at all."""
 
 import hmac
+from functools import lru_cache
 from urllib.parse import urlsplit
 
 from fastapi.responses import Response
@@ -45,6 +46,7 @@ class Guard:
         return refusal
 
 
+@lru_cache(16)
 def _names_loopback(host_header: str) -> bool:
     try:
         return is_loopback(urlsplit(f"//{host_header}").hostname or "")

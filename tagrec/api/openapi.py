@@ -122,6 +122,11 @@ def _describe_publishing(operation: Json) -> None:
 
 def _describe_suggesting(path: Json, models: list[str]) -> None:
     fields = Query.model_json_schema()
+    path["get"] = {
+        "summary": "Suggest",
+        "description": "Ranks tags for a user and a resource.",
+        "responses": {},
+    }
     path["get"]["parameters"] = [
         {
             "name": name,

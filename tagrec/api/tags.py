@@ -1,8 +1,6 @@
 """GET and POST /v1/tags."""
 
 import asyncio
-import time
-from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 from urllib.parse import parse_qsl
 
@@ -13,9 +11,9 @@ from fastapi.responses import Response
 from tagrec import limits
 from tagrec.answers import Suggestions
 from tagrec.api.bodies import read_json_body, split_array
+from tagrec.api.desk import AT_ONCE, Desk, DeskApart
 from tagrec.api.latency import Latency
 from tagrec.api.responses import answer
-from tagrec.engine import Engine
 from tagrec.errors import InvalidError
 from tagrec.events import Query, check, decode_query
 from tagrec.service import Service
@@ -31,12 +29,12 @@ class _Scalars(msgspec.Struct):
     explain: bool = False
 
 
-def _query(encoded: bytes) -> Query:
-    query = decode_query(encoded)
+def _query(index: int, encoded: bytes) -> Query:
     try:
+        query = decode_query(encoded)
         msgspec.json.decode(encoded, type=_Scalars)
-    except msgspec.ValidationError as error:
-        raise InvalidError(str(error)) from None
+    except (InvalidError, msgspec.ValidationError) as error:
+        raise InvalidError(f"query {index}: {error}") from None
     return query
 
 
@@ -52,37 +50,27 @@ def _addressed(query_string: bytes) -> Query:
 
 
 def add_routes(app: FastAPI, service: Service, latency: Latency) -> None:
-    # One thread uses the engine. For SQLite that is the event loop's own, which saves handing each query
-    # over. Redis can hang, and must not take publishing and the health checks with it.
-    engine = Engine(service.settings, service.store)
-    apart = ThreadPoolExecutor(1, "suggestions") if service.settings.redis else None
+    desk = (DeskApart if service.settings.redis else Desk)(service, latency)
 
-    async def answered(query: Query) -> Suggestions:
-        if apart is None:
-            return timed(query)
-        return await asyncio.get_running_loop().run_in_executor(apart, timed, query)
-
-    def timed(query: Query) -> Suggestions:
-        start = time.perf_counter()
-        engine.state.refresh()
-        engine.prefetch([query])
-        suggestions = engine.suggest(query)
-        latency.observe(time.perf_counter() - start)
-        return suggestions
-
-    @app.get("/v1/tags", response_model=Suggestions)
     async def suggest(request: Request) -> Response:
-        """Ranks tags for a user and a resource."""
-        return answer(await answered(_addressed(request.scope["query_string"])))
+        (outcome,) = await desk.ask([_addressed(request.scope["query_string"])])
+        if isinstance(outcome, InvalidError):
+            raise outcome
+        return answer(outcome)
+
+    # A plain route: FastAPI's own would parse the query string a second time.
+    app.add_route("/v1/tags", suggest, ["GET"])
 
     @app.post("/v1/tags", response_model=list[Suggestions])
     async def suggest_many(request: Request) -> Response:
         """Answers an array of queries, in order."""
-        answers = []
-        try:
-            for encoded in split_array(await read_json_body(request), limits.REQUEST_QUERIES, "queries"):
-                answers.append(await answered(_query(encoded)))
-                await asyncio.sleep(0)  # let other requests in
-        except InvalidError as error:
-            raise InvalidError(f"query {len(answers)}: {error}") from None
+        encoded = split_array(await read_json_body(request), limits.REQUEST_QUERIES, "queries")
+        answers: list[Suggestions] = []
+        for start in range(0, len(encoded), AT_ONCE):
+            queries = [_query(at, one) for at, one in enumerate(encoded[start : start + AT_ONCE], start)]
+            for outcome in await desk.ask(queries):
+                if isinstance(outcome, InvalidError):
+                    raise InvalidError(f"query {len(answers)}: {outcome}")
+                answers.append(outcome)
+            await asyncio.sleep(0)  # let other requests in
         return answer(answers)

@@ -57,7 +57,7 @@ app.add_typer(experiment, name="experiment")
 
 
 def main() -> None:
-    gc.set_threshold(50_000, 20, 100)  # the state is millions of objects without cycles
+    gc.set_threshold(200_000, 20, 100)  # the state is millions of objects without cycles
     try:
         app(prog_name="tagrec")
     except TagrecError as error:

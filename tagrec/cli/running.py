@@ -1,5 +1,6 @@
 """Composes the API, the consumer and a source of posts into each long-running command."""
 
+import gc
 import socket
 import threading
 import time
@@ -66,7 +67,7 @@ def run_consumer(settings: Settings) -> None:
     wants_port = "port" in settings.model_fields_set
     with listen(settings) if wants_port else nullcontext() as listener, Service(settings) as service:
         _warm_up(settings)
-        consumer = Consumer(settings, service.log, service.store)
+        consumer = Consumer(service)
         with Process() as process:
             process.start(consumer.run)
             process.start(partial(keep_trained, service))
@@ -85,14 +86,14 @@ def run_rebuild(settings: Settings) -> None:
         _warm_up(settings)
         service.clear_store()
         with Process() as process:
-            process.start(Consumer(settings, service.log, service.store).run)
+            process.start(Consumer(service).run)
             process.start(finish)
 
 
 @contextmanager
 def _serving(service: Service, listener: socket.socket, *, demo: bool = False) -> Iterator[Process]:
     _warm_up(service.settings)
-    consumer = Consumer(service.settings, service.log, service.store)
+    consumer = Consumer(service)
     with Process() as process:
         process.start(consumer.run)
         process.start(partial(keep_trained, service))
@@ -132,6 +133,8 @@ def _warm_up(settings: Settings) -> None:
         replay(settings, map(event_from, generate_posts(WARM_UP_POSTS, users=3)))
     finally:
         notice.cancel()
+    gc.collect()
+    gc.freeze()  # numba's many objects would make each full collection a long pause
 
 
 def _show_catching_up(service: Service, stop: threading.Event) -> None:

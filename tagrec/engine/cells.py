@@ -19,6 +19,7 @@ Value = TypeVar("Value")
 
 MOST_CACHED_BYTES = 128 * 1024 * 1024  # as stored; in memory it is two or three times that
 CELL_OVERHEAD_BYTES = 400
+FREED_AT_ONCE = 256
 
 
 class Reading(NamedTuple):
@@ -67,7 +68,7 @@ class Table(dict[Key, Value]):
         return self[key]
 
     def many_of(self, owner: int, ids: Sequence[int]) -> list[Value]:
-        """Several cells for one read of the store, at the most."""
+        """Several cells, read together."""
         if not self._stored:
             return list(map(self.get, zip(repeat(owner), ids), repeat(self.codec.empty)))
         if not all(map(self.__contains__, zip(repeat(owner), ids))):
@@ -105,12 +106,14 @@ class Cells:
         self.source = source
         self.version: Version = None  # no cached cell is older than this
         self.tables: dict[str, Table[Any]] = {}
+        self._litter: list[object] = []  # freed bit by bit, as all at once it would hold up a query
         self._cached_bytes = 0
 
     def load(self, *wanted: tuple[Table[Any], Iterable[Key]]) -> None:
         """Read, all at once, those of the cells that are not here yet."""
         if self.source is None:
             return
+        del self._litter[-FREED_AT_ONCE:]
         missing = [(table, key) for table, keys in wanted for key in {*filterfalse(table.__contains__, keys)}]
         if not missing:
             return
@@ -129,17 +132,18 @@ class Cells:
             self.clear()
 
     def clear(self) -> None:
+        self._litter.clear()
         for table in self.tables.values():
+            self._litter += table.keys()
+            self._litter += table.values()
             table.clear()
             table.before.clear()
         self._cached_bytes = 0
 
-    def changes(self) -> Writes:
-        return {
-            (name, *key): table.codec.encode(table[key])
-            for name, table in self.tables.items()
-            for key in table.before
-        }
+    def changes(self) -> Iterator[tuple[Address, bytes | None]]:
+        for name, table in self.tables.items():
+            for owner, id in table.before:
+                yield (name, owner, id), table.codec.encode(table[owner, id])
 
     def merged(self, changes: Writes, current: Sequence[bytes | None]) -> Writes:
         """The changes as they apply on top of what the store now holds. Raises ConflictError."""
@@ -157,7 +161,9 @@ class Cells:
         """The store now holds exactly what is cached."""
         self.version = version
         self._count(changes.values())
+        self._litter.clear()
         for table in self.tables.values():
+            self._litter += table.before.values()
             table.before.clear()
 
     def _count(self, values: Iterable[bytes | None]) -> None:

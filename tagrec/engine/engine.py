@@ -56,13 +56,13 @@ class Engine:
         if self.state.source is None:
             return
         state, wanted = self.state, [one for one in asked if isinstance(one, Post | Query)]
-        self.view.prefetch([Subject.of(one) for one in wanted])
-        uses = [
-            (user_id(one.user), tag_id(tag)) for one in wanted if isinstance(one, Post) for tag in one.tags
-        ]
-        held = [(PUBLIC, resource_id(one.resource)) for one in wanted if isinstance(one, Post)]
-        state.load(
-            (state.own_tags, uses), (state.tags, [(PUBLIC, tag) for _, tag in uses]), (state.holders, held)
+        posts = [one for one in wanted if isinstance(one, Post)]
+        uses = [(user_id(post.user), tag_id(tag)) for post in posts for tag in post.tags]
+        self.view.prefetch(
+            [Subject.of(one) for one in wanted],
+            (state.own_tags, uses),
+            (state.tags, [(PUBLIC, tag) for _, tag in uses]),
+            (state.holders, [(PUBLIC, resource_id(post.resource)) for post in posts]),
         )
 
     def context(self, query: Query) -> Context:

@@ -1,12 +1,12 @@
 """What one user may see of the state: everything public, merged with what is privately theirs."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from tagrec import windows
-from tagrec.engine.cells import Table
+from tagrec.engine.cells import Key, Table
 from tagrec.engine.ledger import Uses
 from tagrec.engine.state import PUBLIC, State
 from tagrec.engine.vocabulary import Vocabulary
@@ -42,7 +42,7 @@ class View:
         self._shapes = RowCache(SHAPE_COLUMNS)
         self.vocabulary = Vocabulary(settings)
 
-    def prefetch(self, subjects: Sequence[Subject]) -> None:
+    def prefetch(self, subjects: Sequence[Subject], *also: tuple[Table[Any], list[Key]]) -> None:
         """Read what these subjects' contexts need in two trips to the store, and not cell by cell."""
         state = self._state
         users = [(PUBLIC, subject.user) for subject in subjects]
@@ -51,9 +51,10 @@ class View:
             (state.user_windows, users),
             (state.ledger, [(subject.user, subject.resource) for subject in subjects]),
             *self._shared_windows([(PUBLIC, subject) for subject in subjects]),
+            *also,
         )
-        private = [(subject.user, subject) for subject in subjects if self._has_private(subject.user)]
-        state.load(*self._shared_windows(private))
+        if private := [(subject.user, subject) for subject in subjects if self._has_private(subject.user)]:
+            state.load(*self._shared_windows(private))
 
     def context(self, asked: Post | Query, time: int) -> Context:
         state, size = self._state, self._settings.window
@@ -134,7 +135,7 @@ class View:
 
     def _shared_windows(
         self, owned: Sequence[tuple[int, Subject]]
-    ) -> Iterable[tuple[Table[Window], list[tuple[int, int]]]]:
+    ) -> Iterable[tuple[Table[Window], list[Key]]]:
         state = self._state
         yield state.everyone_windows, [(owner, 0) for owner, _ in owned]
         yield state.resource_windows, [(owner, subject.resource) for owner, subject in owned]

@@ -70,9 +70,14 @@ def fold_in(item_given_topic: Weights, items: np.ndarray, smoothing: float = 0.0
     topics = item_given_topic.shape[1]
     user = Rows(np.array([0, len(items)]), np.asarray(items, np.int32), np.ones(len(items), np.float32))
     mixture = np.full((1, topics), 1 / topics, np.float32)
-    for _ in range(FOLD_IN_ITERATIONS):
-        _fit_mixtures(user, mixture, item_given_topic, smoothing, 0, 1)
+    _fit_alone(user, mixture, item_given_topic, smoothing)
     return mixture.ravel()
+
+
+@kernel
+def _fit_alone(user: Rows, mixture: Weights, item_given_topic: Weights, smoothing: float) -> None:
+    for _ in range(FOLD_IN_ITERATIONS):
+        _fit_mixtures(user, mixture, item_given_topic, smoothing, 0, len(mixture))
 
 
 @numba.njit(fastmath={"reassoc", "contract"})  # type: ignore[untyped-decorator]

@@ -8,7 +8,7 @@ from tagrec.kernels import Floats, Ints, kernel, step
 @kernel
 def top_rows(scores: Floats, k: int) -> Ints:
     """The rows of the k highest scores, best first. Of equal scores the earlier row wins."""
-    least = _kth_highest(scores, k) if len(scores) > 2 * k else -np.inf
+    least = _kth_highest(scores, k) if len(scores) // 2 > k else -np.inf
     rows, kept = np.empty(len(scores), np.int64), np.empty(len(scores))
     count = ties = 0
     for row in range(len(scores)):

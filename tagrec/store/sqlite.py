@@ -2,6 +2,7 @@
 
 import sqlite3
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
 from tagrec.database import Database
@@ -26,14 +27,14 @@ class SqliteStore:
         self._writing = Database(path, "the store", synchronous="NORMAL")
         with self._writing.use() as db:
             db.execute(CREATE)
-        self._reading = Database(path, "the store", synchronous="NORMAL")  # never waits for the writer
+        self._idle: list[Database] = []
 
     def read(self, addresses: Sequence[Address]) -> Reading:
         if not addresses:
-            with self._reading.use() as db:
+            with self._reader() as reader, reader.use() as db:
                 return Reading(known_format(_version(db)), [])
         found: dict[tuple[str, int], dict[int, bytes]] = {}
-        with self._reading.transaction("DEFERRED") as db:
+        with self._reader() as reader, reader.transaction("DEFERRED") as db:
             version = known_format(_version(db))
             for place, ids in by_owner(addresses).items():
                 values = found[place] = {}
@@ -45,7 +46,7 @@ class SqliteStore:
     def scan(self, table: str, owner: int) -> Iterator[tuple[int, bytes]]:
         start = -(1 << 63)
         while start < 1 << 63:
-            with self._reading.use() as db:
+            with self._reader() as reader, reader.use() as db:
                 page = db.execute(SCAN, (table, owner, start)).fetchall()
             if not page:
                 return
@@ -57,7 +58,7 @@ class SqliteStore:
             if _version(db) != expected:
                 return None
             cells = writes | {VERSION: (version := new_version())}
-            db.executemany(PUT, [(*at, value) for at, value in cells.items() if value is not None])
+            db.executemany(PUT, ((*at, value) for at, value in cells.items() if value is not None))
             db.executemany(DELETE, [at for at, value in cells.items() if value is None])
         return version
 
@@ -69,8 +70,21 @@ class SqliteStore:
             db.execute("DELETE FROM cells")
 
     def close(self) -> None:
-        self._reading.close()
+        while self._idle:
+            self._idle.pop().close()
         self._writing.close()
+
+    @contextmanager
+    def _reader(self) -> Iterator[Database]:
+        """A connection of its own, so that a query waits for no commit and no long read."""
+        try:
+            reader = self._idle.pop()
+        except IndexError:
+            reader = Database(self._writing.path, "the store", synchronous="NORMAL")
+        try:
+            yield reader
+        finally:
+            self._idle.append(reader)
 
 
 def _version(db: sqlite3.Connection) -> Version:

@@ -12,7 +12,8 @@ from benchmarks import paper_models
 from benchmarks.logs import print_markdown
 from benchmarks.speed.bench import Bench
 from benchmarks.speed.commands import commands
-from benchmarks.speed.learning import growing, learning
+from benchmarks.speed.growing import growing
+from benchmarks.speed.learning import learning
 from benchmarks.speed.serving import serving
 from tests.servers import KafkaServer, RedisServer
 
@@ -30,7 +31,7 @@ def main() -> None:
         "learning": learning,
         "serving": serving,
         "commands": commands,
-        "growing": partial(growing, total=arguments.posts),
+        "growing": partial(growing, most=arguments.posts),
     }
     with (
         TemporaryDirectory() as scratch,

@@ -1,8 +1,7 @@
-"""Posts a second: in memory, through each store, and as the history grows."""
+"""Posts a second, in memory and through each store."""
 
 import time
-from contextlib import ExitStack, closing
-from itertools import islice
+from contextlib import ExitStack
 from statistics import fmean
 
 import msgspec
@@ -11,14 +10,11 @@ from benchmarks import paper_models, vowpal
 from benchmarks.logs import read_cases
 from benchmarks.speed.bench import BACK_ENDS, Bench, append, catching_up, seconds
 from tagrec import Recommender
-from tagrec.consumer import Consumer
-from tagrec.generator import generate_posts
 from tagrec.service import Service
 from tests.liblinear_reference import Reference
 from tests.support import Running, run
 
 LOG = "bibsonomy"
-STRETCH = 10_000  # posts
 
 
 def ingesting(bench: Bench, back_end: str, models: str, consumers: int = 1) -> float:
@@ -55,24 +51,3 @@ def learning(bench: Bench) -> None:
     for back_end in BACK_ENDS:
         rate = ingesting(bench, back_end, "fusion,trutr,river,mptru")
         bench.compare(f"Four models into {back_end}", rate, "posts/s", "LIBLINEAR's `trutr`", liblinear)
-
-
-def growing(bench: Bench, total: int) -> None:
-    """Generated posts into SQLite, timed over the stretch that ends at each power of ten."""
-    posts, rates = generate_posts(total), {}
-    Recommender().learn(generate_posts(100))  # compiles
-    with (
-        Service(bench.deployment("SQLite", models="fusion")) as service,
-        closing(service.log.reader()) as reader,
-    ):
-        consumer = Consumer(service.settings, service.log, service.store)
-        for done in range(STRETCH, total + 1, STRETCH):
-            append(service, [msgspec.json.encode(post) for post in islice(posts, STRETCH)])
-            ends, start = service.log.ends(), time.process_time()
-            while service.behind(ends):
-                consumer.step(reader)
-            rates[done] = (time.process_time() - start) / STRETCH * 1e6
-    bench.note(f"A post at {STRETCH:,} posts, CPU", rates[STRETCH], "µs")
-    for size in 1_000_000, 10_000_000:
-        if size <= total:
-            bench.compare(f"A post at {size:,} posts, CPU", rates[size], "µs", "at 100,000", rates[100_000])

@@ -8,17 +8,21 @@ others need no training. Times are CPU time, and LIBLINEAR is timed at its defau
 
 import argparse
 import time
+from collections import Counter
 from collections.abc import Callable, Iterator
 from functools import partial
+from itertools import product
 from pathlib import Path
 
 from benchmarks.logs import print_markdown
 from tagrec.engine import Engine, now
-from tagrec.events import Post, Query
+from tagrec.events import Post, Query, event_from
+from tagrec.generator import generate_posts
 from tagrec.models import paper
 from tagrec.models.base import Context
 from tagrec.readers import read_events
 from tagrec.settings import Settings
+from tagrec.windows import COUNT
 from tests.liblinear_reference import Reference
 
 LIVE = Settings(models=("mptru",), window=500, snapshot=32)
@@ -39,6 +43,19 @@ def requests(posts: list[Post], settings: Settings, gap: int) -> Iterator[Contex
             if len(context.snapshot):
                 yield context
         engine.apply(post, order, now())
+
+
+def heaviest(posts: list[Post], settings: Settings) -> Context:
+    """The last request of the user with the most posts."""
+    ((user, _),) = Counter(post.user for post in posts).most_common(1)
+    engine = Engine(settings)
+    for order, post in enumerate(posts):
+        if post.user == user:
+            context = engine.context(Query(user=user, resource=post.resource, time=post.time))
+            if len(context.snapshot):
+                last = context
+        engine.apply(post, order, now())
+    return last
 
 
 def milliseconds(work: Callable[[], object]) -> float:
@@ -75,6 +92,24 @@ def report(folder: Path) -> None:
             rows += compare(model, contexts, cuts)
     header = "Model", "N", "k", "Requests", "ms", "LIBLINEAR ms", "Ratio", "Largest sigmoid difference"
     print_markdown("The paper's models, one request", header, rows)
+
+    logs = {"`bibsonomy`": posts, "generated": list(map(event_from, generate_posts(20_000, users=10)))}
+    rows = []
+    for (log, events), settings in product(logs.items(), (LIVE, EXPERIMENT)):
+        context = heaviest(events, settings)
+        for model in "tu", "tru":
+            ours = min(milliseconds(partial(getattr(paper, model), context, 10)) for _ in range(2))
+            theirs = milliseconds(Reference(model, context).train)
+            figures = (
+                f"{context.user_window[COUNT]:,}",
+                f"{ours:.1f}",
+                f"{theirs:,.0f}",
+                f"{theirs / ours:.0f}×",
+            )
+            rows.append([log, model, *figures])
+    print_markdown(
+        "The heaviest user's last request", ["Log", "Model", "Posts", "ms", "LIBLINEAR ms", "Ratio"], rows
+    )
 
 
 def main() -> None:

@@ -68,10 +68,12 @@ def prepare(cases: Sequence[Case]) -> Prepared:
     return Prepared(list(labels), lines)
 
 
-def rankings(prepared: Prepared, asked: Container[int]) -> Iterator[tuple[int, list[str]]]:
+def rankings(
+    prepared: Prepared, asked: Container[int], k: int = SCORED_LENGTH
+) -> Iterator[tuple[int, list[str]]]:
     """Learn from each line, after ranking tags for it if its place is `asked`."""
     tags, lines = prepared
-    learner = Workspace(f"--plt {len(tags)} --top_k {min(SCORED_LENGTH, len(tags))} {OPTIONS}")
+    learner = Workspace(f"--plt {len(tags)} --top_k {min(k, len(tags))} {OPTIONS}")
     for index, line in lines.items():
         if index in asked:
             # It also returns leaves that it never trained: tags of the future, or the tree's padding.

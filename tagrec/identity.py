@@ -30,6 +30,7 @@ def fold(text: str) -> str:
     return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
 
 
+@lru_cache(1 << 10)  # a post needs it for its id and for its words
 def canonical(resource: str) -> str:
     """The form that a web address shares with its trivial variants. Anything else stays as it is."""
     if not WEB_URL.match(resource):

@@ -36,6 +36,24 @@ def test_each_model_answered_before_a_post_what_the_evaluator_scored(settings):
     assert scored == {index: answered[index] for index in scored}
 
 
+def test_queries_that_arrive_together_each_get_their_own_answer(settings):
+    users = [f"user {number}" for number in range(40)]
+
+    def ask(user):
+        model = "unheard of" if user.endswith("7") else "recent"
+        response = http.get("/v1/tags", params={"user": user, "model": model})
+        return response.json()["tags"][0]["tag"] if response.is_success else response.status_code
+
+    with serving(settings) as http, ThreadPoolExecutor(20) as threads:
+        http.post("/v1/events?wait=true", json=[POST | {"user": user, "tags": [user]} for user in users])
+        queries = [{"user": user, "model": "recent"} for user in users]
+        batch = threads.submit(http.post, "/v1/tags", json=queries)
+        assert list(threads.map(ask, users)) == [422 if user.endswith("7") else user for user in users]
+        assert [answer["tags"][0]["tag"] for answer in batch.result().json()] == users
+        for bad in {"user": "a", "model": "unheard of"}, {"user": "a", "k": 0}:
+            assert http.post("/v1/tags", json=[*queries, bad]).json()["detail"].startswith("query 40: ")
+
+
 def test_posts_come_back_as_suggestions(http):
     assert http.post("/v1/events", json=POST).status_code == 202
     response = http.post("/v1/events?wait=true", json=[POST | {"resource": "s"}, POST])

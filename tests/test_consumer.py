@@ -12,6 +12,7 @@ from tagrec.generator import generate_posts
 from tagrec.log.base import Batch, Message, Record
 from tagrec.replay import replay
 from tagrec.service import Service
+from tagrec.settings import Settings
 from tests.support import SMALL_WINDOWS, Memory, awkward_posts, changed, drain, messages
 
 POSTS = awkward_posts(400)
@@ -96,6 +97,13 @@ def test_a_batch_that_another_consumer_finished_is_not_committed_again(settings)
             assert slow.step(reader) == 0
         assert service.metrics() == evaluated(settings, POSTS[:60])
         assert service.state().offsets[ONLY] == {0: 60}
+
+
+def test_a_query_that_never_ends_does_not_stop_the_consumer(tmp_path):
+    with Service(Settings(data=tmp_path, models="mpt")) as service, service.right_of_way.held:
+        service.log.append(messages(POSTS[:3]))
+        drain(service)
+        assert service.applied() == 3
 
 
 class Partition:

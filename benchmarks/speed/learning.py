@@ -10,6 +10,7 @@ from benchmarks import paper_models, vowpal
 from benchmarks.logs import read_cases
 from benchmarks.speed.bench import BACK_ENDS, Bench, append, catching_up, seconds
 from tagrec import Recommender
+from tagrec.engine.engine import SCORED_LENGTH
 from tagrec.service import Service
 from tests.liblinear_reference import Reference
 from tests.support import Running, run
@@ -31,14 +32,21 @@ def learning(bench: Bench) -> None:
     path = bench.logs / f"{LOG}.jsonl"
     cases, posts = read_cases(path), [msgspec.json.decode(line) for line in bench.lines(LOG)]
     prepared = vowpal.prepare(cases)
-    rival = len(cases) / seconds(lambda: list(vowpal.rankings(prepared, prepared.lines)))
+    rivals = {
+        f"Vowpal Wabbit, top {k}": len(cases)
+        / seconds(lambda k=k: list(vowpal.rankings(prepared, prepared.lines, k)))
+        for k in (SCORED_LENGTH, 5)
+    }
     Recommender().learn(posts[:100])  # compiles
     evaluate = len(cases) / seconds(lambda: run("evaluate", path, "--models", "fusion").check_returncode())
-    bench.compare(
-        "`evaluate --models fusion`, the whole command", evaluate, "posts/s", "Vowpal Wabbit", rival
-    )
-    library = len(posts) / seconds(lambda: Recommender().learn(posts))
-    bench.compare("`Recommender.learn`", library, "posts/s", "Vowpal Wabbit", rival)
+    for rival, rate in rivals.items():
+        bench.compare("`evaluate --models fusion`, the whole command", evaluate, "posts/s", rival, rate)
+    library = Recommender()
+    learned = len(posts) / seconds(lambda: library.learn(posts))
+    bench.compare("`Recommender.learn`", learned, "posts/s", *next(iter(rivals.items())))
+    asked = posts[::20]
+    asking = seconds(lambda: [library.suggest(post["user"], post["resource"]) for post in asked])
+    bench.note("`Recommender.suggest`", len(asked) / asking, "queries/s")
 
     alone = {back_end: ingesting(bench, back_end, "fusion") for back_end in BACK_ENDS}
     for back_end, rate in alone.items():

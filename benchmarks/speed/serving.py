@@ -3,8 +3,9 @@
 import re
 import socket
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack
+from functools import partial
 from itertools import cycle
 from statistics import median, quantiles
 from urllib.parse import urlencode
@@ -16,8 +17,8 @@ from tagrec import Client
 from tagrec.service import Service
 from tests.support import Running, run
 
-HISTORY, IMPORTED = 20_000, 15_000  # posts of `movielens`
-CONNECTIONS, SECONDS = 4, 4.0
+HISTORY, IMPORTED = 20_000, 43_000  # posts of `movielens`
+CONNECTIONS, SECONDS, TAIL_SECONDS = 4, 4.0, 12.0
 
 
 def _receive(connection: socket.socket) -> None:
@@ -29,28 +30,34 @@ def _receive(connection: socket.socket) -> None:
     assert answer.startswith(b"HTTP/1.1 200"), answer
 
 
+def _request(path: str) -> bytes:
+    return f"GET {path} HTTP/1.1\r\nHost: localhost\r\n\r\n".encode()
+
+
+def _exchange(connections: Sequence[socket.socket], requests: Iterator[bytes]) -> None:
+    for connection in connections:
+        connection.sendall(next(requests))
+    for connection in connections:
+        _receive(connection)
+
+
 def rounds(
     port: int, paths: Sequence[str], connections: int, more: Callable[[], bool], pause: float = 0
 ) -> list[float]:
     """The seconds for each round of one request on every connection."""
-    requests, times = cycle(f"GET {path} HTTP/1.1\r\nHost: localhost\r\n\r\n".encode() for path in paths), []
+    requests, times = cycle(map(_request, paths)), []
     with ExitStack() as stack:
         sockets = [
             stack.enter_context(socket.create_connection(("127.0.0.1", port))) for _ in range(connections)
         ]
         while more():
-            start = time.perf_counter()
-            for connection in sockets:
-                connection.sendall(next(requests))
-            for connection in sockets:
-                _receive(connection)
-            times.append(time.perf_counter() - start)
+            times.append(seconds(lambda: _exchange(sockets, requests)))
             time.sleep(pause)
     return times
 
 
-def for_a_while() -> Callable[[], bool]:
-    end = time.monotonic() + SECONDS
+def for_a_while(span: float = SECONDS) -> Callable[[], bool]:
+    end = time.monotonic() + span
     return lambda: time.monotonic() < end
 
 
@@ -60,7 +67,7 @@ def rate(port: int, paths: Sequence[str]) -> float:
 
 
 def p99(port: int, paths: Sequence[str]) -> float:
-    return 1000 * quantiles(rounds(port, paths, 1, for_a_while(), pause=0.002), n=100)[-1]
+    return 1000 * quantiles(rounds(port, paths, 1, for_a_while(TAIL_SECONDS), pause=0.002), n=100)[-1]
 
 
 def serving(bench: Bench) -> None:
@@ -93,10 +100,13 @@ def _measure(bench: Bench, back_end: str, service: Service, server: Running, cli
         len(queries) / seconds(lambda: client.suggest_many(queries)),
         "queries/s",
     )
-    visible = (
-        seconds(lambda at=at: client.publish(posts[at] | {"user": "new"}, wait=True)) for at in range(100)
-    )
+    visible, cold = [], []
+    with socket.create_connection(("127.0.0.1", server.port)) as connection:
+        for post, path in zip(posts[:100], paths, strict=False):
+            visible.append(seconds(partial(client.publish, post | {"user": "new"}, wait=True)))
+            cold.append(seconds(partial(_exchange, [connection], iter([_request(path)]))))
     bench.note(f"From publishing to visible, {back_end}, median", 1000 * median(visible), "ms")
+    bench.note(f"The first query after a commit, {back_end}, median", 1000 * median(cold), "ms")
     client.train()
     items = [f"/v1/items?{urlencode({'user': user})}" for user in authors[::20]]
     bench.note(f"`GET /v1/items`, {back_end}", rate(server.port, items), "requests/s")
@@ -105,6 +115,17 @@ def _measure(bench: Bench, back_end: str, service: Service, server: Running, cli
         bench.note("`tagrec suggest`", 1000 * median(commands), "ms")
 
     idle = p99(server.port, paths)
-    append(service, lines[HISTORY:])
+    (file := bench.scratch / "import.jsonl").write_bytes(b"\n".join(lines[HISTORY:]))
+    to = (
+        ["--kafka", bench.kafka, "--name", service.settings.name]
+        if back_end == "Redis"
+        else ["--url", server.url]
+    )
+    publishing = seconds(lambda: run("publish", file, *to).check_returncode())
+    bench.note(
+        f"`tagrec publish`, {'to Kafka' if '--kafka' in to else 'over HTTP'}",
+        IMPORTED / publishing,
+        "posts/s",
+    )
     bench.compare(f"p99 during an import, {back_end}", p99(server.port, paths), "ms", "idle", idle)
     assert service.behind(service.log.ends()), "the import ended before the measurement"

@@ -66,3 +66,5 @@ def main() -> None:
     except OSError as error:
         tell(f"tagrec: {error.filename}: {error.strerror}" if error.filename else f"tagrec: {error}")
         sys.exit(1)
+    finally:
+        gc.freeze()  # or the interpreter spends up to seconds on freeing that state, just before it exits

@@ -44,9 +44,11 @@ class History:
         owner = user if pair.private else PUBLIC
         post = posting.time, posting.order, user, resource, [tag_id(tag) for tag in posting.tags]
         # Each kind of window keeps only the parts of an entry that models read from it.
-        _insert(state.user_windows, (PUBLIC, user), windows.single(*post, snapshot, pair.words), size)
-        _insert(state.resource_windows, (owner, resource), windows.single(*post, snapshot), size)
         bare = windows.single(*post)
+        with_snapshot = windows.single(*post, snapshot) if snapshot else bare
+        whole = windows.single(*post, snapshot, pair.words) if pair.words else with_snapshot
+        _insert(state.user_windows, (PUBLIC, user), whole, size)
+        _insert(state.resource_windows, (owner, resource), with_snapshot, size)
         _insert(state.everyone_windows, (owner, 0), bare, size)
         for word in pair.words:
             _insert(state.word_windows, (owner, word), bare, self._settings.word_window)
@@ -91,4 +93,5 @@ class History:
 
 
 def _insert(table: Table[Window], key: Key, entry: Window, size: int) -> None:
-    table.put(key, windows.union(entry, table[key], size))
+    window = table[key]
+    table.put(key, windows.union(entry, window, size) if len(window) > 1 else entry)

@@ -12,7 +12,7 @@ from tagrec.engine.state import PUBLIC, State
 from tagrec.engine.vocabulary import Vocabulary
 from tagrec.events import Post, Query
 from tagrec.identity import resource_id, tag_id, user_id
-from tagrec.kernels import Ints, ids
+from tagrec.kernels import NO_IDS, Ints, ids
 from tagrec.kernels.row_cache import Row, RowCache
 from tagrec.models.base import Context
 from tagrec.models.facts import SHAPE_COLUMNS, shape_of
@@ -82,7 +82,9 @@ class View:
             everyone_window=visible(state.everyone_windows, user, 0, size),
             word_windows=[visible(state.word_windows, user, word, words_kept) for word in wording.words],
             window_size=size,
-            snapshot=windows.commonest(resource_window, self._settings.snapshot),
+            snapshot=windows.commonest(resource_window, self._settings.snapshot)
+            if len(resource_window) > 1
+            else NO_IDS,
             wording=wording,
             given=ids(given),
             restriction=self.vocabulary.restriction(ids(barred)),

@@ -132,7 +132,14 @@ def _learn(
         )
     for row in range(CALIBRATION):
         scale, rate = (aspects[row - 1], SITUATION_RATE) if row else (1.0, RATE)
-        values, squares = planes[VALUES, row], planes[SQUARED_GRADIENTS, row]
-        for feature in range(FIRST_GIVEN if rehearsal else 0, len(gradient)):
-            squares[feature] += (scale * gradient[feature]) ** 2
-            values[feature] += rate * scale * gradient[feature] / math.sqrt(squares[feature])
+        first = FIRST_GIVEN if rehearsal else 0
+        _adagrad(
+            planes[VALUES, row, first:], planes[SQUARED_GRADIENTS, row, first:], gradient[first:], scale, rate
+        )
+
+
+@step
+def _adagrad(values: Floats, squares: Floats, gradient: Floats, scale: float, rate: float) -> None:
+    for feature in range(len(gradient)):
+        squares[feature] += (scale * gradient[feature]) ** 2
+        values[feature] += rate * scale * gradient[feature] / math.sqrt(squares[feature])

@@ -76,6 +76,7 @@ def test_a_missing_server_gets_one_line(redis_server):
         (["api"], "TAGREC_KAFKA"),
         (["serve", "--host", "0.0.0.0"], "TAGREC_API_KEY"),
         (["serve", "--window", "0"], "TAGREC_WINDOW"),
+        (["rebuild", "--data", "missing"], "TAGREC_KAFKA"),
         (["evaluate", "missing.jsonl"], "missing.jsonl"),
     ],
 )

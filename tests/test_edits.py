@@ -209,6 +209,19 @@ def test_the_commands(settings, tmp_path):
     assert run("export", settings=settings).stdout == before
 
 
+def test_a_rebuild_takes_the_ranking_options(tmp_path):
+    settings = Settings(data=tmp_path, models="mpt")
+    with Service(settings) as service:
+        service.log.append(messages([post("ada", "r", "a", 1), post("ada", "s", "a", 2)]))
+        drain(service)
+        assert service.metrics()["models"]["mpt"]["f1_plus"] > 0
+    options = "--blocked-tags", "a", "--word-window", 5, "--snapshot", 2, "--batch", 1
+    assert run("rebuild", *options, settings=settings).returncode == 0
+    with Service(settings) as service:
+        means = service.metrics()["models"]["mpt"]
+    assert (means["posts"], means["f1_plus"]) == (2, 0)
+
+
 def test_a_rebuild_from_another_log_is_refused(tmp_path):
     settings = Settings(data=tmp_path, models="mpt")
     with Service(settings) as service:

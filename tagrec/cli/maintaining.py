@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Context, Option
 
 from tagrec.cli import options
-from tagrec.cli.options import client_for, settings_of
+from tagrec.cli.options import RANKING, STORE, client_for, settings_of, with_settings
 from tagrec.cli.terminal import print_table, progress, tell, tracked
 from tagrec.errors import InvalidError
 
@@ -18,12 +18,9 @@ if TYPE_CHECKING:
     from tagrec.settings import Settings
 
 
+@with_settings(STORE)
 def export(
-    context: Context,
-    user: Annotated[str | None, Option(help="Only this user's posts.")] = None,
-    data: options.Data = None,
-    name: options.Name = None,
-    redis: options.Redis = None,
+    context: Context, user: Annotated[str | None, Option(help="Only this user's posts.")] = None
 ) -> None:
     """Write all current posts, private ones too, as event lines, oldest first."""
     from tagrec.export import export
@@ -36,13 +33,8 @@ def export(
     tell(f"Exported {written:,} posts.")
 
 
-def rejected(
-    context: Context,
-    as_json: options.Json = False,
-    data: options.Data = None,
-    name: options.Name = None,
-    redis: options.Redis = None,
-) -> None:
+@with_settings(STORE)
+def rejected(context: Context, as_json: options.Json = False) -> None:
     """List the events that were set aside, in the log's order, each with its reason."""
     from tagrec.engine.state import ONLY
 
@@ -61,31 +53,19 @@ def rejected(
         tell("No event was set aside.")
 
 
-def rebuild(
-    context: Context,
-    data: options.Data = None,
-    models: options.Models = None,
-    window: options.Window = None,
-    name: options.Name = None,
-    kafka: options.Kafka = None,
-    redis: options.Redis = None,
-) -> None:
-    """Empty the store and build it again from the log."""
+@with_settings(STORE, {"kafka": options.Kafka, "batch": options.Batch}, RANKING)
+def rebuild(context: Context) -> None:
+    """Empty the store and build it again from the log. Give it the settings that the service will have."""
     from tagrec.cli.running import run_rebuild
 
     settings = settings_of(context)
     if not settings.kafka:
-        _require(settings, "log.sqlite")
+        _require(settings, "log.sqlite", "TAGREC_KAFKA and TAGREC_REDIS")
     run_rebuild(settings)
 
 
-def train(
-    context: Context,
-    url: options.Url = None,
-    redis: options.Redis = None,
-    name: options.Name = None,
-    api_key: options.ApiKey = None,
-) -> None:
+@with_settings({"url": options.Url, "api_key": options.ApiKey, "redis": options.Redis, "name": options.Name})
+def train(context: Context) -> None:
     """Train the item model now: in the running service, or here if Redis is set and no URL is."""
     settings = settings_of(context)
     with progress("Training", None):
@@ -108,14 +88,14 @@ def stored_state(settings: "Settings") -> Iterator["State"]:
     from tagrec.store import open_store
 
     if not settings.redis:
-        _require(settings, "store.sqlite")
+        _require(settings, "store.sqlite", "TAGREC_REDIS")
     with closing(open_store(settings)) as store:
         store.read([])  # refuses an unknown format
         yield State(settings, store)
 
 
-def _require(settings: "Settings", file: str) -> None:
+def _require(settings: "Settings", file: str, variables: str) -> None:
     if not settings.data.is_dir() or not settings.data_file(file).exists():
         raise InvalidError(
-            f"{settings.data} holds no {settings.name}.{file}: give --data, or set TAGREC_REDIS"
+            f"{settings.data} holds no {settings.name}.{file}: give --data, or set {variables}"
         )

@@ -53,6 +53,7 @@ CONSUMING = {
 }
 LISTENING = {"host": Host, "port": Port, "api_key": ApiKey}
 SERVERS = {"name": Name, "kafka": Kafka, "redis": Redis, "partitions": Partitions}
+STORE = {"data": Data, "name": Name, "redis": Redis}
 SENDING = {"url": Url, "api_key": ApiKey, "kafka": Kafka, "name": Name}
 
 Command = Callable[..., None]

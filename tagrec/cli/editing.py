@@ -4,7 +4,8 @@ from typing import Annotated
 
 from typer import Argument, Context
 
-from tagrec.cli.options import SENDING, client_for, settings_of, with_settings
+from tagrec.cli.options import SENDING, settings_of, with_settings
+from tagrec.cli.sending import destination, goes_to_kafka, send_all
 from tagrec.cli.terminal import tell
 
 
@@ -32,16 +33,9 @@ def forget(context: Context, user: str) -> None:
 
 
 def _send(context: Context, fields: dict[str, str]) -> None:
-    from tagrec.events import encode_event, event_from
+    from tagrec.events import event_from
 
     settings, event = settings_of(context), event_from(fields)
-    if settings.kafka and not settings.url:
-        from tagrec.cli.sending import destination, send_all
-
-        with destination(settings) as send:
-            send_all([event], send)
-        tell("Sent to Kafka. It takes effect when a consumer reads it.")
-        return
-    with client_for(settings) as client:
-        client.publish([encode_event(event)], wait=True)
-    tell("Done.")
+    with destination(settings, wait=True) as send:
+        send_all([event], send)
+    tell("Sent to Kafka. It takes effect when a consumer reads it." if goes_to_kafka(settings) else "Done.")

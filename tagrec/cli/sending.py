@@ -19,10 +19,14 @@ BATCH_EVENTS = 1000
 PACED_BATCHES_A_SECOND = 10
 
 
+def goes_to_kafka(settings: "Settings") -> bool:
+    return bool(settings.kafka) and not settings.url
+
+
 @contextmanager
-def destination(settings: "Settings") -> Iterator[Send]:
-    """Kafka where it is set and no URL is; else the API."""
-    if settings.kafka and not settings.url:
+def destination(settings: "Settings", *, wait: bool = False) -> Iterator[Send]:
+    """Kafka or the API. Only the API can `wait` until the events are applied."""
+    if goes_to_kafka(settings):
         from tagrec.log import open_log
 
         with closing(open_log(settings)) as log:
@@ -30,7 +34,7 @@ def destination(settings: "Settings") -> Iterator[Send]:
         return
 
     with client_for(settings) as client:
-        yield lambda messages: client.publish(message.value for message in messages)
+        yield lambda messages: client.publish((message.value for message in messages), wait=wait)
 
 
 def send_all(events: Iterable["Event"], send: Send, rate: float | None = None) -> int:

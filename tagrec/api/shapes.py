@@ -2,7 +2,11 @@
 
 from typing import Literal
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, create_model
+
+from tagrec.evaluation.measures import Measures
+
+_EachMeasure = create_model("EachMeasure", **Measures.__annotations__)
 
 
 class Problem(BaseModel):
@@ -18,17 +22,10 @@ class Readiness(BaseModel):
     log: Literal["ok", "unavailable"]
 
 
-class Means(BaseModel):
+class Means(_EachMeasure):
     """Each measure's mean over `posts` scored posts, between 0 and 1. With no posts it is 0."""
 
     posts: int
-    f1_plus: float
-    f1_at_5: float
-    precision_at_5: float
-    recall_at_5: float
-    auc: float
-    ap: float
-    ndcg: float
 
 
 class Segments(BaseModel):

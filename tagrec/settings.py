@@ -4,8 +4,8 @@ import json
 from pathlib import Path
 from typing import Annotated, Any, Self
 
-from pydantic import BeforeValidator, Field, SecretStr, ValidationError
-from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
+from pydantic import AfterValidator, BeforeValidator, Field, SecretStr, ValidationError
+from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict, SettingsError
 
 from tagrec.errors import InvalidError
 
@@ -14,11 +14,18 @@ def _split(value: object) -> object:
     if not isinstance(value, str):
         return value
     if value.lstrip().startswith("["):  # for names that hold a comma
-        return json.loads(value)
-    return tuple(dict.fromkeys(name.strip() for name in value.split(",") if name.strip()))
+        try:
+            return json.loads(value)
+        except ValueError:
+            raise ValueError("a list that starts with [ must be a JSON array") from None
+    return [name.strip() for name in value.split(",") if name.strip()]
 
 
-Names = Annotated[tuple[str, ...], NoDecode, BeforeValidator(_split)]
+def _each_once(names: tuple[str, ...]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(names))
+
+
+Names = Annotated[tuple[str, ...], NoDecode, BeforeValidator(_split), AfterValidator(_each_once)]
 
 
 class Settings(BaseSettings):
@@ -69,6 +76,7 @@ class Settings(BaseSettings):
             return cls(**{name: value for name, value in options.items() if value is not None})
         except ValidationError as error:
             problem = error.errors()[0]
-            raise InvalidError(f"TAGREC_{str(problem['loc'][0]).upper()}: {problem['msg']}") from None
-        except ValueError as error:
-            raise InvalidError(f"{error}: it must be a JSON object") from None
+            cause = problem["msg"].removeprefix("Value error, ")
+            raise InvalidError(f"TAGREC_{str(problem['loc'][0]).upper()}: {cause}") from None
+        except SettingsError:  # from the one variable that is decoded before it is validated
+            raise InvalidError("TAGREC_KAFKA_OPTIONS: it must be a JSON object") from None

@@ -163,6 +163,15 @@ def test_an_unreadable_file_is_refused_with_its_cause(read, content, options, ca
         read(content, **options)
 
 
+@pytest.mark.parametrize("indent", [None, 2])
+@pytest.mark.parametrize("opening", ["// my bookmarks", "```json"])
+def test_json_behind_another_line_is_refused_without_being_quoted(read, opening, indent):
+    bookmarks = [{"href": "https://a.org", "description": "Hidden, and mine", "shared": "no"}]
+    with pytest.raises(InvalidError, match="no format") as refusal:
+        read(f"{opening}\n{json.dumps(bookmarks, indent=indent)}\n")
+    assert "Hidden" not in str(refusal.value)
+
+
 def test_one_event_may_span_lines(read):
     assert read(json.dumps(post(), indent=2)) == read(lines(post()))
 
@@ -200,6 +209,7 @@ def test_the_default_user_owns_posts_but_is_never_erased(read):
             "3/14/20 12:30 PM",
             "March 14th, 2020 at 7:30 AM EST",
             "14/Mar/2020 12:30:00 UTC",
+            "14/Mar/2020:15:30:00 +0300",
         ),
         *("Sat, 14 Mar 2020 12:30:00 GMT", "Sat Mar 14 2020 13:30:00 GMT+0100 (Central European Time)"),
     ],

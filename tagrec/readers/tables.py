@@ -15,6 +15,8 @@ from tagrec.readers.format import BadRow, Format, Row, Rows, Source
 MAX_LINES_ABOVE_HEADER = 50
 SAMPLE_ROWS = 5000
 TAG_SEPARATORS = ",|;\n"
+LINE_BREAK = re.compile(r"\r\n|\r|\n")
+JSON_START = re.compile(r"\s*(\{|\[\s*[]{])")
 
 _YES = ("yes", "y", "true", "t", "1", "1.0", "x", "ja", "wahr", "oui", "vrai")
 _NO = ("no", "n", "false", "f", "0", "0.0", "nein", "falsch", "non", "faux")
@@ -40,7 +42,7 @@ class Header(NamedTuple):
 def find_header(source: Source) -> Header | None:
     """The first line that names enough columns, or else the likeliest one."""
     candidates, delimiters = [], ",;\t|"
-    for number, line in enumerate(re.split(r"\r\n|\r|\n", source.head)[:MAX_LINES_ABOVE_HEADER], 1):
+    for number, line in enumerate(LINE_BREAK.split(source.head)[:MAX_LINES_ABOVE_HEADER], 1):
         if declared := re.match(r'"?sep=([^"])', line, re.IGNORECASE):
             delimiters = declared[1]
             continue
@@ -129,7 +131,11 @@ def _row(record: Record, header: Header, separator: str, titles: dict[str, str])
 
 
 def _recognises(source: Source) -> bool:
-    return not re.match(r"\s*(<|\{|\[\s*[]{])", source.head) and find_header(source) is not None
+    if re.match(r"\s*<", source.head) or JSON_START.match(source.head) or not (header := find_header(source)):
+        return False
+    # JSON behind a comment would pass for a table with odd headers, and the refusal would quote it.
+    up_to_header = LINE_BREAK.split(source.head)[: header.line]
+    return headers.suffice(header.columns) or not any(map(JSON_START.match, up_to_header))
 
 
 def _read(source: Source) -> Rows:

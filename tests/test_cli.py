@@ -42,7 +42,8 @@ def test_the_demo_streams_and_takes_posts_from_standard_input():
     post = {"user": "eve", "resource": "r", "tags": ["\x1b[2J[bold]"]}
     with Running("demo") as demo:
         before = demo.settled_metrics()["posts"]
-        assert run("publish", "-", "--url", demo.url, input=json.dumps(post)).returncode == 0
+        published = run("publish", "-", "--url", demo.url, input=json.dumps(post))
+        assert published.returncode == 0 and "Published 1 event." in published.stderr
         assert demo.settled_metrics()["posts"] > before + 1
         assert "\\x1b[2J[bold]" in run("suggest", "eve", "--model", "mptu", "--url", demo.url).stdout
 

@@ -12,6 +12,7 @@ from tagrec.cli.sending import Send, send_messages
 from tagrec.cli.terminal import tell, tracked
 from tagrec.events import Event
 from tagrec.readers import Options, Reading
+from tagrec.readers.tally import counted
 
 if TYPE_CHECKING:
     from tagrec.service import Service
@@ -44,7 +45,7 @@ def publish_files(
     messages = (Message(user.encode(), line) for user, line in lines_of(reading))
     sent = send_messages(tracked("Publishing", messages, reading.tally.events), send, rate)
     tell_counts(reading)
-    tell(f"Published {sent:,} events.")
+    tell(f"Published {counted(sent, 'event')}.")
     if command := reading.tally.command(url):
         tell(f"Try: {command}")
 

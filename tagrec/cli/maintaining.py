@@ -24,13 +24,14 @@ def export(
 ) -> None:
     """Write all current posts, private ones too, as event lines, oldest first."""
     from tagrec.export import export
+    from tagrec.readers.tally import counted
 
     written = 0
     with stored_state(settings_of(context)) as state:
         for line in tracked("Exporting", export(state, user), None):
             sys.stdout.buffer.write(line + b"\n")
             written += 1
-    tell(f"Exported {written:,} posts.")
+    tell(f"Exported {counted(written, 'post')}.")
 
 
 @with_settings(STORE)

@@ -33,18 +33,18 @@ class Tally:
 
     def summary(self) -> Iterator[str]:
         yield from self.notes
-        edits = f", {_some(self.events - self.posts, 'other event')}" if self.events > self.posts else ""
+        edits = f", {counted(self.events - self.posts, 'other event')}" if self.events > self.posts else ""
         yield (
-            f"Read {_some(self.posts, 'post')} ({self.untagged:,} untagged, {self.private:,} private)"
-            f"{edits} and {_some(self.bad, 'bad row')}."
+            f"Read {counted(self.posts, 'post')} ({self.untagged:,} untagged, {self.private:,} private)"
+            f"{edits} and {counted(self.bad, 'bad row')}."
         )
         if self.garbled:
             yield (
-                f"Unreadable characters stand as \ufffd in {_some(self.garbled, 'event')}, first in"
+                f"Unreadable characters stand as \ufffd in {counted(self.garbled, 'event')}, first in"
                 f" {self.first_garbled}. If the file is intact, give --encoding."
             )
         if self.only_in_folders:
-            yield f"--folders would tag {_some(self.only_in_folders, 'untagged post')} with folder names."
+            yield f"--folders would tag {counted(self.only_in_folders, 'untagged post')} with folder names."
 
     def command(self, url: str | None = None) -> str | None:
         """A `suggest` to paste into a shell. Messages end up in logs, so it shows no private title."""
@@ -56,5 +56,5 @@ class Tally:
         return shlex.join([*words, *(["--"] if post.user.startswith("-") else []), post.user])
 
 
-def _some(count: int, thing: str) -> str:
+def counted(count: int, thing: str) -> str:
     return f"{count:,} {thing}{'' if count == 1 else 's'}"

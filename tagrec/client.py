@@ -69,7 +69,10 @@ class Client:
 
     def suggest(self, user: str | int, resource: str | int = "", **options: Unpack[Options]) -> Suggestions:
         """The tags that the user would give the resource, best first."""
-        return self.suggest_many([{"user": user, "resource": resource, **options}])[0]
+        try:
+            return self.suggest_many([{"user": user, "resource": resource, **options}])[0]
+        except InvalidError as error:
+            raise InvalidError(str(error).removeprefix("query 0: ")) from None
 
     def suggest_many(self, queries: Sequence[Mapping[str, Any]]) -> list[Suggestions]:
         response = self._request("POST", "/v1/tags", content=msgspec.json.encode(queries))

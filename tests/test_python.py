@@ -28,6 +28,8 @@ def test_client_and_library_agree(tmp_path):
         assert client.suggest("ada", **query) == library.suggest("ada", **query)
         assert client.metrics() == library.metrics()
         assert next(client.stream_metrics())["live"]["latency"]["count"] == 1
+        with pytest.raises(InvalidError, match=r"^unknown model"):
+            client.suggest("ada", model="nope")
         with pytest.raises(InvalidError, match="API key"):
             next(Client(str(http.base_url)).stream_metrics())
 

@@ -2,7 +2,7 @@
 
 import threading
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from itertools import islice
 from typing import NamedTuple
 
@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from tagrec.answers import Item, Items
 from tagrec.catalogue.shelf import read_label, read_model
-from tagrec.engine.holders import public_pair
+from tagrec.engine.holders import public_pairs
 from tagrec.engine.state import ONLY, PUBLIC, State
 from tagrec.errors import InvalidError
 from tagrec.events import ItemQuery
@@ -55,11 +55,11 @@ class Catalogue:
         scores = _scores(model, name, query, held, state) if model else None
         if model and scores is not None:
             scores[_rows(model.items, barred)[0]] = 0
-            if items := list(islice(_shown(state, _best_first(model.items, scores, 2 * query.k)), query.k)):
+            if items := _shown(state, _best_first(model.items, scores, 2 * query.k), query.k):
                 return Items(name, items)
         popular = sorted(state.popular[ONLY].items(), key=lambda item: -item[1])
         unseen = ((resource, float(users)) for resource, users in popular if resource not in barred)
-        return Items("popular", list(islice(_shown(state, unseen), query.k)))
+        return Items("popular", _shown(state, unseen, query.k))
 
     def model(self) -> Loaded | None:
         """The one in use, which is read from the store when it is new."""
@@ -113,14 +113,10 @@ def _best_first(items: Ints, scores: Scores, expected: int) -> Ranked:
         scores[rows], expected = 0, expected * 4
 
 
-def _shown(state: State, ranked: Ranked) -> Iterator[Item]:
-    """Those that someone has in public now, whatever was so when the model was trained."""
-    pending = iter(ranked)
-    while some := list(islice(pending, 16)):
-        found = zip(some, state.holders.many_of(PUBLIC, [resource for resource, _ in some]), strict=True)
-        state.load(
-            (state.ledger, [(user, resource) for (resource, _), holders in found for user in holders.users])
-        )
-        for resource, score in some:
-            if pair := public_pair(state, resource):
-                yield Item(pair.resource, pair.title or None, score)
+def _shown(state: State, ranked: Ranked, k: int) -> list[Item]:
+    """The first k that someone has in public now, whatever was so when the model was trained."""
+    pending, items = iter(ranked), list[Item]()
+    while len(items) < k and (some := dict(islice(pending, k))):
+        pairs = zip(public_pairs(state, [*some]), some.values(), strict=True)
+        items += (Item(pair.resource, pair.title or None, score) for pair, score in pairs if pair)
+    return items[:k]

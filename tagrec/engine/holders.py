@@ -1,6 +1,6 @@
 """Who has each resource in public, tagged or not. It tells which items may be recommended."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from heapq import nlargest
 from operator import itemgetter
 
@@ -26,7 +26,17 @@ def note_change(state: State, user: int, resource: int, old: Pair, new: Pair) ->
         state.popular.put(ONLY, dict(nlargest(POPULAR_KEPT, popular.items(), key=itemgetter(1))))
 
 
-def public_pair(state: State, resource: int) -> Pair | None:
+def public_pairs(state: State, resources: Sequence[int]) -> list[Pair | None]:
+    """In few trips to the store. A resource's first holder mostly has a title, and then no other is read."""
+    held = list(zip(resources, state.holders.many_of(PUBLIC, resources), strict=True))
+    firsts = {(user, resource): holders for resource, holders in held for user in holders.users[:1]}
+    state.load((state.ledger, firsts))
+    untitled = [(first[1], holders) for first, holders in firsts.items() if not state.ledger[first].title]
+    state.load((state.ledger, [(user, resource) for resource, holders in untitled for user in holders.users]))
+    return [_public_pair(state, resource) for resource in resources]
+
+
+def _public_pair(state: State, resource: int) -> Pair | None:
     """Someone's public post on the resource, with a title if one of the first few has any."""
     untitled = None
     for tried, user in enumerate(_users(state, resource, state.holders[PUBLIC, resource])):

@@ -28,6 +28,7 @@ UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}ー\p{Hangul}\p{Thai}\p{Lao}\p{Khmer
 TOKEN = regex.compile(
     rf"(?V1)[[{UNSPACED}]&&\p{{L}}]\p{{M}}*|[[\p{{L}}\p{{M}}\p{{N}}]--[{UNSPACED}]]+(?:\+\+|#)?"
 )
+NUMBER = regex.compile(r"\b\d+\b")
 IS_UNSPACED = regex.compile(rf"[{UNSPACED}]").match
 UNSPACED_NOUN = regex.compile(r"(?<!\p{Han})\p{Han}{2,4}(?!\p{Han})|[\p{Katakana}ー]{2,20}")
 
@@ -170,4 +171,4 @@ def _address(resource: str) -> tuple[str, str]:
     if parts is None:
         return "", ""
     host = parts["site"].partition("//")[2].rpartition("@")[2]
-    return host.removeprefix("www."), fold(regex.sub(r"\b\d+\b", " ", unquote(parts["path"])))
+    return host.removeprefix("www."), fold(NUMBER.sub(" ", unquote(parts["path"])))

@@ -4,12 +4,13 @@ Otherwise the two threads hand the interpreter's lock back and forth at each ker
 """
 
 import threading
+import time
 from collections.abc import Iterable, Iterator
 from typing import TypeVar
 
 Step = TypeVar("Step")
 
-LONGEST_WAIT_SECONDS = 0.002  # at each step, so that a flood of queries cannot stop the consumer
+TURN_SECONDS = 0.005  # behind a longer query the consumer waits this long, then works as long
 
 
 class RightOfWay:
@@ -17,7 +18,11 @@ class RightOfWay:
         self.held = threading.Lock()  # while a query is answered
 
     def giving_way(self, steps: Iterable[Step]) -> Iterator[Step]:
+        turn_ends = 0.0
         for step in steps:
-            if self.held.locked() and self.held.acquire(timeout=LONGEST_WAIT_SECONDS):
-                self.held.release()
+            if self.held.locked() and time.monotonic() > turn_ends:
+                if self.held.acquire(timeout=TURN_SECONDS):
+                    self.held.release()
+                else:
+                    turn_ends = time.monotonic() + TURN_SECONDS
             yield step

@@ -5,6 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 import redis
 
+from tagrec.api import desk
 from tagrec.events import event_from
 from tagrec.models import NAMES
 from tagrec.replay import replay
@@ -52,6 +53,16 @@ def test_queries_that_arrive_together_each_get_their_own_answer(settings):
         assert [answer["tags"][0]["tag"] for answer in batch.result().json()] == users
         for bad in {"user": "a", "model": "unheard of"}, {"user": "a", "k": 0}:
             assert http.post("/v1/tags", json=[*queries, bad]).json()["detail"].startswith("query 40: ")
+
+
+def test_a_batch_that_needs_many_turns_is_answered_whole(settings, monkeypatch):
+    monkeypatch.setattr(desk, "TURN_SECONDS", 0)
+    with serving(settings) as http:
+        models = NAMES * 2
+        answers = http.post("/v1/tags", json=[{"user": "ada", "model": model} for model in models]).json()
+        assert [answer["model"] for answer in answers] == [*models]
+        assert http.get("/v1/tags?user=ada&model=nope").status_code == 422
+        assert http.get("/v1/metrics?live=true").json()["live"]["latency"]["count"] == len(models)
 
 
 def test_posts_come_back_as_suggestions(http):

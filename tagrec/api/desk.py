@@ -8,13 +8,14 @@ from concurrent.futures import ThreadPoolExecutor
 from tagrec.answers import Suggestions
 from tagrec.api.latency import Latency
 from tagrec.engine import Engine
-from tagrec.errors import InvalidError
 from tagrec.events import Query
 from tagrec.service import Service
 
-Outcomes = list[Suggestions | InvalidError]
+Queries = Sequence[Query]
+Outcomes = list[Suggestions | Exception]
 
-AT_ONCE = 16  # queries that share their trips to the store
+AT_ONCE = 16  # the queries of one request, and the requests, that share their trips to the store
+TURN_SECONDS = 0.003  # after this, each request gets only one more answer
 
 
 class Desk:
@@ -24,45 +25,53 @@ class Desk:
         self._engine, self._latency = Engine(service.settings, service.store), latency
         self._right_of_way = service.right_of_way.held
 
-    async def ask(self, queries: Sequence[Query]) -> Outcomes:
-        return self._answer(queries)
+    async def ask(self, queries: Queries) -> Outcomes:
+        """The outcomes of the first few queries, and at least one."""
+        return self._answer([queries])[0]
 
-    def _answer(self, queries: Sequence[Query]) -> Outcomes:
-        outcomes: Outcomes = []
-        start = time.perf_counter()
+    def _answer(self, requests: Sequence[Queries]) -> list[Outcomes]:
+        start, everything = time.perf_counter(), [query for queries in requests for query in queries]
         with self._right_of_way:
             self._engine.state.refresh()
-            self._engine.prefetch(queries)
-            for query in queries:
-                try:
-                    outcomes.append(self._engine.suggest(query))
-                except InvalidError as error:
-                    outcomes.append(error)
-        seconds = (time.perf_counter() - start) / len(queries)
-        for _ in queries:
-            self._latency.observe(seconds)
+            self._engine.prefetch(everything)
+            reading = (time.perf_counter() - start) / len(everything)
+            deadline = time.perf_counter() + TURN_SECONDS
+            return [self._answer_until(deadline, queries, reading) for queries in requests]
+
+    def _answer_until(self, deadline: float, queries: Queries, reading: float) -> Outcomes:
+        outcomes: Outcomes = []
+        for query in queries:
+            start = time.perf_counter()
+            try:
+                outcomes.append(self._engine.suggest(query))
+            except Exception as error:  # for its own request to raise, and no other
+                return [*outcomes, error]
+            end = time.perf_counter()
+            self._latency.observe(reading + end - start)
+            if end > deadline:
+                break
         return outcomes
 
 
 class DeskApart(Desk):
-    """Answers on a thread of its own, as Redis can hang. Queries that wait together are answered together."""
+    """Answers on a thread of its own, as Redis can hang. Requests that wait together share a turn."""
 
     def __init__(self, service: Service, latency: Latency) -> None:
         super().__init__(service, latency)
         self._thread = ThreadPoolExecutor(1, "suggestions")
-        self._boarding: tuple[list[Query], asyncio.Task[Outcomes]] | None = None
+        self._boarding: tuple[list[Queries], asyncio.Task[list[Outcomes]]] | None = None
         self._turn = asyncio.Lock()
 
-    async def ask(self, queries: Sequence[Query]) -> Outcomes:
-        if self._boarding is None or len(self._boarding[0]) >= AT_ONCE:
-            group: list[Query] = []
+    async def ask(self, queries: Queries) -> Outcomes:
+        if self._boarding is None or len(self._boarding[0]) == AT_ONCE:
+            group: list[Queries] = []
             self._boarding = group, asyncio.create_task(self._in_turn(group))
         group, outcomes = self._boarding
-        place = slice(len(group), len(group) + len(queries))
-        group += queries
+        place = len(group)
+        group.append(queries)
         return (await asyncio.shield(outcomes))[place]
 
-    async def _in_turn(self, group: list[Query]) -> Outcomes:
+    async def _in_turn(self, group: list[Queries]) -> list[Outcomes]:
         async with self._turn:
             if self._boarding and self._boarding[0] is group:
                 self._boarding = None

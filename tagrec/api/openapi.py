@@ -124,6 +124,7 @@ def _describe_suggesting(path: Json, models: list[str]) -> None:
     fields = Query.model_json_schema()
     path["get"] = {
         "summary": "Suggest",
+        "operationId": "suggest_v1_tags_get",
         "description": "Ranks tags for a user and a resource.",
         "responses": {},
     }

@@ -1,6 +1,7 @@
 """GET and POST /v1/tags."""
 
 import asyncio
+from itertools import islice, starmap
 from typing import Any
 from urllib.parse import parse_qsl
 
@@ -54,7 +55,7 @@ def add_routes(app: FastAPI, service: Service, latency: Latency) -> None:
 
     async def suggest(request: Request) -> Response:
         (outcome,) = await desk.ask([_addressed(request.scope["query_string"])])
-        if isinstance(outcome, InvalidError):
+        if isinstance(outcome, Exception):
             raise outcome
         return answer(outcome)
 
@@ -65,12 +66,14 @@ def add_routes(app: FastAPI, service: Service, latency: Latency) -> None:
     async def suggest_many(request: Request) -> Response:
         """Answers an array of queries, in order."""
         encoded = split_array(await read_json_body(request), limits.REQUEST_QUERIES, "queries")
-        answers: list[Suggestions] = []
-        for start in range(0, len(encoded), AT_ONCE):
-            queries = [_query(at, one) for at, one in enumerate(encoded[start : start + AT_ONCE], start)]
-            for outcome in await desk.ask(queries):
+        unread, waiting, answers = starmap(_query, enumerate(encoded)), list[Query](), list[Suggestions]()
+        while waiting := [*waiting, *islice(unread, AT_ONCE - len(waiting))]:
+            for outcome in await desk.ask(waiting):
                 if isinstance(outcome, InvalidError):
                     raise InvalidError(f"query {len(answers)}: {outcome}")
+                if isinstance(outcome, Exception):
+                    raise outcome
                 answers.append(outcome)
+                del waiting[0]
             await asyncio.sleep(0)  # let other requests in
         return answer(answers)

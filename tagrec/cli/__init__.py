@@ -57,7 +57,7 @@ app.add_typer(experiment, name="experiment")
 
 
 def main() -> None:
-    gc.set_threshold(200_000, 20, 100)  # the state is millions of objects without cycles
+    gc.set_threshold(200_000, 20, 100)  # each collection is a pause, and a batch makes many objects
     try:
         app(prog_name="tagrec")
     except TagrecError as error:
@@ -67,4 +67,4 @@ def main() -> None:
         tell(f"tagrec: {error.filename}: {error.strerror}" if error.filename else f"tagrec: {error}")
         sys.exit(1)
     finally:
-        gc.freeze()  # or the interpreter spends up to seconds on freeing that state, just before it exits
+        gc.freeze()  # or the interpreter spends up to seconds on freeing the state, just before it exits

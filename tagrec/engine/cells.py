@@ -94,7 +94,8 @@ class Table(dict[Key, Value]):
     def owned_by(self, owner: int) -> dict[int, Value]:
         """All of an owner's cells by id. Some may be empty."""
         if not self._stored:
-            for other, id in reversed([*islice(reversed(self), len(self) - self._listed)]):  # the new keys
+            newest_first = [*islice(reversed(self), len(self) - self._listed)]  # keys are only ever added
+            for other, id in reversed(newest_first):
                 self._ids[other].append(id)
             self._listed = len(self)
             return {id: self[owner, id] for id in self._ids.get(owner, ())}

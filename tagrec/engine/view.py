@@ -1,6 +1,7 @@
 """What one user may see of the state: everything public, merged with what is privately theirs."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import product
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -59,7 +60,8 @@ class View:
     def context(self, asked: Post | Query, time: int) -> Context:
         state, size = self._state, self._settings.window
         user, resource = user_id(asked.user), resource_id(asked.resource)
-        visible = _with_private if self._has_private(user) else _public
+        private = self._has_private(user)
+        visible = _with_private if private else _public
         pair = state.ledger[user, resource]
         title = pair.title if asked.title is None else asked.title
         text = pair.text if asked.text is None else asked.text
@@ -69,7 +71,7 @@ class View:
             given = list(dict.fromkeys([*given, *map(tag_id, asked.given)]))
             barred = [*given, *map(tag_id, asked.exclude)]
         if pair.words:  # the pair's own title, which nobody could prefetch
-            state.load((state.word_windows, [(PUBLIC, word) for word in wording.words]))
+            state.load((state.word_windows, product((PUBLIC, user) if private else (PUBLIC,), wording.words)))
         seeds = self.vocabulary.seeds(wording)
         resource_window = visible(state.resource_windows, user, resource, size)
         words_kept = self._settings.word_window

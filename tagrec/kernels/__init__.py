@@ -17,6 +17,7 @@ Floats = NDArray[np.float64]
 Mask = NDArray[np.bool_]
 Function = TypeVar("Function", bound=Callable[..., Any])
 
+COMPILED = "kernels/*.py", "models/**/*.py", "items/*.py", "windows.py", "text.py", "identity.py"
 NO_IDS: Ints = np.empty(0, np.int64)
 ABSENT = -1  # as an index it is the last element, so a spare one there saves a branch
 
@@ -27,13 +28,13 @@ def ids(values: Collection[int]) -> Ints:
 
 @cache
 def _fingerprint() -> int:
-    sources = (path.read_bytes() for path in sorted(Path(__file__).parents[1].rglob("*.py")))
-    return crc32(b"".join(source for source in sources if b"\n@step\n" in source or b"\n@kernel\n" in source))
+    paths = (path for pattern in COMPILED for path in Path(__file__).parents[1].glob(pattern))
+    return crc32(b"".join(path.read_bytes() for path in sorted(paths)))
 
 
 def kernel(function: Function) -> Function:
     """Compile on first use, keep the result on disk, and let other threads run meanwhile."""
-    # numba names its cache after this, and by itself misses a change to a callee that another file holds.
+    # numba names its cache after this, and by itself misses a change to a callee or constant in another file.
     function.__qualname__ += f"_{_fingerprint():08x}"
     return cast(Function, numba.njit(cache=True, nogil=True, error_model="numpy")(function))
 

@@ -1,7 +1,8 @@
 """A hash table that numbers ids in the order of their arrival. Ids are hashes already.
 
-Whether an id is new cannot be predicted, and a mispredicted branch costs more than a look-up. So nothing here
-branches on it: a free slot points to the spare last id, which is set to the wanted one before each search.
+Whether an id is new cannot be predicted, and a mispredicted branch costs more than a look-up. So a search
+branches only on a collision: a free slot points to the spare last id, which is first set to the wanted one.
+As every search writes, an index serves one thread.
 """
 
 from typing import NamedTuple
@@ -53,10 +54,10 @@ def enrol(index: Index, arriving: Ints) -> Rows:
     rows = np.empty(len(arriving), np.uint32)
     for at in range(len(arriving)):
         slot = _slot_of(slots, ids, arriving[at])
-        new = slots[slot] >> 31  # -1 or 0
-        rows[at] = slots[slot] = slots[slot] + (new & size + 1)
+        free = slots[slot] >> 31  # all ones or all zeros; the compiler would turn a condition into a branch
+        rows[at] = slots[slot] = (size & free) | (slots[slot] & ~free)
         ids[np.uint64(size)] = arriving[at]
-        size -= new
+        size += free & 1
     index.size[0] = size
     return rows
 

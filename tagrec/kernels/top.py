@@ -8,10 +8,10 @@ from tagrec.kernels import Floats, Ints, kernel, step
 @kernel
 def top_rows(scores: Floats, k: int) -> Ints:
     """The rows of the k highest scores, best first. Of equal scores the earlier row wins."""
-    least = _kth_highest(scores, k) if len(scores) // 2 > k else -np.inf
+    least = _kth_highest(scores, k) if len(scores) // 2 > k > 0 else -np.inf
     rows, kept = np.empty(len(scores), np.int64), np.empty(len(scores))
     count = ties = 0
-    for row in range(len(scores)):
+    for row in range(len(scores) if k else 0):
         rows[np.uint64(count)], kept[np.uint64(count)] = row, scores[row]
         ties += scores[row] == least
         count += (scores[row] > least) | (scores[row] == least) & (ties <= k)
@@ -27,9 +27,9 @@ def top_rows(scores: Floats, k: int) -> Ints:
 @step
 def _kth_highest(scores: Floats, k: int) -> float:
     """Quickselect, which keeps only the side that holds it."""
-    left, count = scores.copy(), len(scores)
+    left, count, place = scores.copy(), len(scores), k  # scores tend to fall, so that is a good first pivot
     while count:
-        pivot, higher, equal = left[min(k, count // 2)], 0, 0
+        pivot, higher, equal = left[place], 0, 0
         for at in range(count):
             higher += left[at] > pivot
             equal += left[at] == pivot
@@ -41,5 +41,5 @@ def _kth_highest(scores: Floats, k: int) -> float:
             score = left[at]
             left[np.uint64(kept)] = score
             kept += side * score > side * pivot
-        count = kept
-    return np.inf
+        count, place = kept, kept // 2
+    return -np.inf

@@ -4,6 +4,7 @@ import sqlite3
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+from queue import LifoQueue
 
 from tagrec.database import Database
 from tagrec.engine.cells import Address, Reading, Version, Writes
@@ -18,6 +19,7 @@ PUT = "INSERT INTO cells VALUES (?, ?, ?, ?) ON CONFLICT DO UPDATE SET value = e
 DELETE = "DELETE FROM cells WHERE name = ? AND owner = ? AND id = ?"
 SCAN = "SELECT id, value FROM cells WHERE name = ? AND owner = ? AND id >= ? ORDER BY id LIMIT 1000"
 MOST_IDS = 100  # in one statement; each number of them is a statement to prepare and cache
+READERS = 6
 VERSION: Address = ("version", 0, 0)
 
 
@@ -27,7 +29,11 @@ class SqliteStore:
         self._writing = Database(path, "the store", synchronous="NORMAL")
         with self._writing.use() as db:
             db.execute(CREATE)
-        self._idle: list[Database] = []
+        # Several, so that a query waits for no commit and no long read.
+        self._readers = [Database(path, "the store", synchronous="NORMAL") for _ in range(READERS)]
+        self._idle = LifoQueue[Database]()
+        for reader in self._readers:
+            self._idle.put(reader)
 
     def read(self, addresses: Sequence[Address]) -> Reading:
         if not addresses:
@@ -70,21 +76,16 @@ class SqliteStore:
             db.execute("DELETE FROM cells")
 
     def close(self) -> None:
-        while self._idle:
-            self._idle.pop().close()
-        self._writing.close()
+        for database in *self._readers, self._writing:
+            database.close()
 
     @contextmanager
     def _reader(self) -> Iterator[Database]:
-        """A connection of its own, so that a query waits for no commit and no long read."""
-        try:
-            reader = self._idle.pop()
-        except IndexError:
-            reader = Database(self._writing.path, "the store", synchronous="NORMAL")
+        reader = self._idle.get()
         try:
             yield reader
         finally:
-            self._idle.append(reader)
+            self._idle.put(reader)
 
 
 def _version(db: sqlite3.Connection) -> Version:

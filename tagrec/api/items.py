@@ -1,6 +1,8 @@
 """GET /v1/items and POST /v1/train."""
 
+import threading
 from collections.abc import Callable
+from contextlib import nullcontext
 from functools import cache
 from typing import TYPE_CHECKING, Annotated
 
@@ -29,6 +31,8 @@ class _Anything(msgspec.Struct):
 
 def add_routes(app: FastAPI, service: Service, stopping: Callable[[], bool]) -> None:
     one_at_a_time = anyio.Lock()
+    # Threads that read SQLite at once trade the interpreter's lock at every row, which halves their speed.
+    turn = nullcontext() if service.settings.redis else threading.Lock()
 
     @cache
     def catalogue() -> "Catalogue":
@@ -44,7 +48,8 @@ def add_routes(app: FastAPI, service: Service, stopping: Callable[[], bool]) -> 
     @app.get("/v1/items", response_model=Items)
     def items(query: Annotated[ItemQuery, FromQueryString()]) -> Response:
         """Ranks items for a user, for a tag, or by likeness to a resource."""
-        return answer(catalogue().recommend(query))
+        with turn:
+            return answer(catalogue().recommend(query))
 
     @app.post("/v1/train", response_model=Training)
     async def train(request: Request) -> Response:

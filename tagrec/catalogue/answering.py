@@ -25,6 +25,8 @@ from tagrec.service import Service
 Scores = NDArray[np.float32]
 Ranked = Iterable[tuple[int, float]]  # (resource, score), best first
 
+FEWEST_CHECKED = 10  # items in one round, so that a small k does not pay a round for each withdrawn one
+
 
 class Loaded(NamedTuple):
     id: int
@@ -116,7 +118,7 @@ def _best_first(items: Ints, scores: Scores, expected: int) -> Ranked:
 def _shown(state: State, ranked: Ranked, k: int) -> list[Item]:
     """The first k that someone has in public now, whatever was so when the model was trained."""
     pending, items = iter(ranked), list[Item]()
-    while len(items) < k and (some := dict(islice(pending, k))):
+    while len(items) < k and (some := dict(islice(pending, max(k, FEWEST_CHECKED)))):
         pairs = zip(public_pairs(state, [*some]), some.values(), strict=True)
         items += (Item(pair.resource, pair.title or None, score) for pair, score in pairs if pair)
     return items[:k]

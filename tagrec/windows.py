@@ -67,7 +67,7 @@ def words_at(window: Window, entry: int) -> range:
 
 @step
 def after(window: Window, entry: int) -> int:
-    """Where the next older entry starts."""
+    """Where the next older entry starts. That is where its words end, in fewer steps."""
     sizes: int = window[np.uint64(entry + SIZES)]
     return entry + HEADER + (sizes & SIZE_MASK) + (sizes >> SIZE_BITS & SIZE_MASK) + (sizes >> 2 * SIZE_BITS)
 

@@ -68,7 +68,7 @@ class Table(dict[Key, Value]):
         return self[key]
 
     def many_of(self, owner: int, ids: Sequence[int]) -> list[Value]:
-        """Several cells, read together."""
+        """Several cells for one read of the store, at the most."""
         if not self._stored:
             return list(map(self.get, zip(repeat(owner), ids), repeat(self.codec.empty)))
         if not all(map(self.__contains__, zip(repeat(owner), ids))):

@@ -6,10 +6,10 @@ and equal features, equal posts and equal classes are each merged into one.
 
 import numpy as np
 
-from tagrec.kernels import ABSENT, Ints, Mask, kernel
+from tagrec.kernels import ABSENT, Ints, Mask, Rows, kernel
 from tagrec.kernels.index import enrol, index_of, new_index, row_of
 from tagrec.models.lanes import Problem, Sparse
-from tagrec.windows import COUNT, Window, entries, snapshot_at, tags_at
+from tagrec.windows import COUNT, Window, entries, snapshot_at, tag_uses
 
 
 def pose(window: Window, request: Ints, *, request_only: bool) -> tuple[Ints, Ints, Problem]:
@@ -46,24 +46,21 @@ def pose(window: Window, request: Ints, *, request_only: bool) -> tuple[Ints, In
 
 
 @kernel
-def _unpack(window: Window, request: Ints, request_only: bool) -> tuple[Ints, Ints, Ints, Ints, Mask]:
+def _unpack(window: Window, request: Ints, request_only: bool) -> tuple[Rows, Ints, Ints, Ints, Mask]:
     """Each use of a tag as (post, tag), and each feature cell as (post, tag, whether it is requested)."""
-    room = len(window)
-    use_posts, use_tags = np.empty(room, np.int64), np.empty(room, np.int64)
+    room, starts = len(window), entries(window)
+    use_tags, use_posts, _ = tag_uses(window, starts)
     cell_posts, cell_tags = np.empty(room, np.int64), np.empty(room, np.int64)
     cell_asked = np.empty(room, np.bool_)
     slots, requested = index_of(request)
-    uses = cells = 0
-    for post, entry in enumerate(entries(window)):
-        for at in tags_at(window, entry):
-            use_posts[uses], use_tags[uses] = post, window[at]
-            uses += 1
+    cells = 0
+    for post, entry in enumerate(starts):
         for at in snapshot_at(window, entry):
             asked = row_of(slots, requested, window[at]) != ABSENT
             if asked or not request_only:
                 cell_posts[cells], cell_tags[cells], cell_asked[cells] = post, window[at], asked
                 cells += 1
-    return use_posts[:uses], use_tags[:uses], cell_posts[:cells], cell_tags[:cells], cell_asked[:cells]
+    return use_posts, use_tags, cell_posts[:cells], cell_tags[:cells], cell_asked[:cells]
 
 
 @kernel

@@ -12,6 +12,5 @@ SHAPE_COLUMNS = STARTS + 4
 def shape_of(tag: str) -> tuple[int, ...]:
     """The same for all of a tag's spellings."""
     words, zeros = tag_words(tag), (0,) * SHAPE_COLUMNS
-    return (len(fold(tag)), len(words), *(words + zeros)[:TAG_WORDS], *tag_starts(tag), *zeros)[
-        :SHAPE_COLUMNS
-    ]
+    shape = len(fold(tag)), len(words), *(words + zeros)[:TAG_WORDS], *tag_starts(tag), *zeros
+    return shape[:SHAPE_COLUMNS]

@@ -26,11 +26,8 @@ LONG_PAUSE = 1e8
 @step
 def describe_situation(posts: Posts, pool_size: int, resource_posts: int, time: int) -> Records:
     window, starts, bounds, rows, post_of = posts
-    previous_use, earlier_uses, recent = (
-        np.full(pool_size, -1),
-        np.zeros(pool_size, np.int64),
-        min(len(starts), RECENT_POSTS),
-    )
+    previous_use, earlier_uses = np.full(pool_size, -1), np.zeros(pool_size, np.int64)
+    recent = min(len(starts), RECENT_POSTS)
     for use in range(len(rows) - 1, bounds[recent] - 1, -1):
         previous_use[rows[use]] = post_of[use]
         earlier_uses[rows[use]] += 1

@@ -5,9 +5,10 @@ import hypothesis
 import pytest
 
 from tagrec.settings import Settings
-from tests.servers import KafkaServer, RedisServer
+from tests.servers import KafkaServer, RedisCluster, RedisServer
 
 NO_SKIPS = os.environ.get("CI") == "true" or os.environ.get("TAGREC_TEST_NO_SKIPS") == "1"
+ON_CLUSTER = os.environ.get("TAGREC_TEST_CLUSTER") == "1"
 
 hypothesis.settings.register_profile("tagrec", derandomize=True, deadline=None)
 hypothesis.settings.load_profile("tagrec")
@@ -51,11 +52,17 @@ def redis_server(tmp_path_factory):
         yield server.address
 
 
-@pytest.fixture(params=["embedded", "servers"])
+@pytest.fixture(scope="session")
+def redis_cluster(tmp_path_factory):
+    with RedisCluster(tmp_path_factory.mktemp("cluster")) as cluster:
+        yield cluster.address
+
+
+@pytest.fixture(params=["embedded", "cluster" if ON_CLUSTER else "servers"])
 def settings(request, tmp_path):
-    """An empty deployment of each kind."""
+    """An empty deployment of each kind. `on_every_store` adds the third."""
     own = {"name": f"test-{uuid.uuid4().hex[:12]}", "data": tmp_path / "data"}
     if request.param == "embedded":
         return Settings(**own)
-    kafka, redis = request.getfixturevalue("kafka_server"), request.getfixturevalue("redis_server")
-    return Settings(**own, kafka=kafka, redis=redis)
+    redis = request.getfixturevalue("redis_cluster" if request.param == "cluster" else "redis_server")
+    return Settings(**own, kafka=request.getfixturevalue("kafka_server"), redis=redis)

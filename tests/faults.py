@@ -29,15 +29,16 @@ from tagrec.metrics.scoreboard import COUNTS, summary
 from tagrec.service.installation import Service
 from tagrec.settings import Settings
 from tagrec.state.cells import ONLY
-from tagrec.state.ledger import Pair
+from tagrec.state.ledger import OwnUses, Pair
 from tagrec.state.windows import log_order
+from tagrec.store import redis_scripts as scripts
 from tests.servers import free_port, wait_until
 from tests.support import Running, changed
 
 PATIENCE = 240  # seconds
 REQUEST_EVENTS = 25
-COUNTED = ("pairs", "profiles", "renames", "own-tag", "tag")
-WINDOWS = tuple(kind.name for kind in WINDOW_KINDS)
+COUNTED = ("pairs", "profiles", "renames", "own-tags", "tag", "waiting", "backlog", "unerased")
+ORDERED = (*(kind.name for kind in WINDOW_KINDS), "tag-pages")
 
 
 def eventful(size, seed):
@@ -61,6 +62,8 @@ def eventful(size, seed):
 
 def unnumbered(cell):
     """The events of a user who is on several partitions arrive in no fixed order."""
+    if isinstance(cell, OwnUses):
+        return replace(cell, resources=b"")
     return (
         replace(cell, steps=[replace(step, number=0) for step in cell.steps])
         if isinstance(cell, Pair)
@@ -151,7 +154,7 @@ class Site(ExitStack):
             calm.apply(decode_event(value), log_order(partition, offset), timestamp_ms * 1000)
         calm.settle()
         in_order = self.settings.partitions == 1
-        for name in COUNTED + WINDOWS * in_order:
+        for name in COUNTED + ORDERED * in_order:
             table, found = calm.state.cells.tables[name], state.cells.tables[name]
             expected = {key: cell for key in table if (cell := table.codec.encode(table[key]))}
             for owner in {owner for owner, _ in table}:
@@ -225,28 +228,24 @@ class Proxy:
         with suppress(OSError), client, socket.create_connection(self._target) as server:
             for end in client, server:
                 end.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-            deaf, tail = threading.Event(), b""
+            deaf = threading.Event()
             replies = threading.Thread(target=self._replies, args=[server, client, deaf], daemon=True)
             replies.start()
             while data := client.recv(1 << 16):
-                if self._hold.is_set() and b"\r\nHSET\r\n" in data:
+                if self._hold.is_set() and scripts.WRITE.encode() in data:
                     self._hold.clear()
                     self._held.set()
                     self._release.wait()
                     if self._lose_reply:
                         deaf.set()
                 server.sendall(data)
-                tail = (tail + data)[-8:]
-                if deaf.is_set() and tail == b"\r\nEXEC\r\n":
-                    break
             server.shutdown(socket.SHUT_WR)
             replies.join()
 
     def _replies(self, server, client, deaf):
         with suppress(OSError):
-            while data := server.recv(1 << 16):
-                if not deaf.is_set():
-                    client.sendall(data)
+            while (data := server.recv(1 << 16)) and not deaf.is_set():
+                client.sendall(data)
         with suppress(OSError):
             client.shutdown(socket.SHUT_RDWR)
 

@@ -4,7 +4,7 @@ import shutil
 import socket
 import subprocess
 import time
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from pathlib import Path
 
 import pytest
@@ -108,12 +108,53 @@ class RedisServer(Server):
             command += [f"--{name}", str(value)]
         super().__init__(folder, command, self._answers)
 
+    def ask(self, *command):
+        with redis.Redis.from_url(self.address) as client:
+            return client.execute_command(*command)
+
     def _answers(self):
         try:
-            with redis.Redis.from_url(self.address) as client:
-                return client.ping()
+            return self.ask("PING")
         except redis.ConnectionError as error:
             return isinstance(error, redis.AuthenticationError)
+
+
+class RedisCluster(ExitStack):
+    """Three masters, each with so many replicas. `address` is that of its last node."""
+
+    def __init__(self, folder, replicas=0):
+        super().__init__()
+        config = {"cluster-enabled": "yes", "cluster-node-timeout": 2000, "repl-diskless-sync-delay": 0}
+        self._replicas, self.nodes = replicas, []
+        self._servers = (
+            RedisServer(folder / str(number), config | {"cluster-port": free_port()})
+            for number in range(3 * (1 + replicas))
+        )
+
+    def __enter__(self):
+        with ExitStack() as started:
+            self.nodes = [*map(started.enter_context, self._servers)]
+            self.address = self.nodes[-1].address
+            places = (f"127.0.0.1:{node.port}" for node in self.nodes)
+            self.manage("create", *places, "--cluster-replicas", self._replicas)
+            self.await_health()
+            self.push(started.pop_all())
+        return self
+
+    def manage(self, *arguments):
+        command = ["redis-cli", "--cluster", *map(str, arguments), "--cluster-yes"]
+        done = subprocess.run(command, capture_output=True, text=True)
+        assert done.returncode == 0, done.stdout[-2000:] + done.stderr
+
+    def masters(self):
+        return [node for node in self.nodes if node.ask("INFO")["role"] == "master"]
+
+    def await_health(self):
+        def is_well(node):
+            following = node.ask("INFO").get("master_link_status", "up") == "up"
+            return following and node.ask("CLUSTER INFO")["cluster_state"] == "ok"
+
+        wait_until(lambda: all(map(is_well, self.nodes)) and len(self.masters()) == 3, 60)
 
 
 def self_signed(folder):

@@ -9,15 +9,17 @@ import threading
 from contextlib import closing, contextmanager, nullcontext
 
 import httpx
+import pytest
 import uvicorn
 
 from tagrec.api import create_app
 from tagrec.cli.process import address, listen
 from tagrec.domain.events import Query, event_from
 from tagrec.domain.identity import user_id
-from tagrec.engine import Engine, now
+from tagrec.engine import Engine, now, removals
 from tagrec.generator import generate_posts
 from tagrec.log.base import Message
+from tagrec.service import backlog
 from tagrec.service.consumer import Consumer
 from tagrec.service.installation import Service
 from tagrec.settings import Settings
@@ -25,6 +27,8 @@ from tests.servers import free_port, wait_until
 
 TAGREC = [sys.executable, "-m", "tagrec"]
 SMALL_WINDOWS = {"window": 12, "word_window": 4, "snapshot": 5}
+
+on_every_store = pytest.mark.parametrize("settings", ["embedded", "servers", "cluster"], indirect=True)
 
 
 def changed(settings, **changes):
@@ -64,6 +68,13 @@ def drain(service, reader=None):
     with nullcontext(reader) if reader else closing(service.log.reader()) as reader:
         while service.behind(ends):
             consumer.step(reader)
+
+
+def shorten_turns(monkeypatch, pairs):
+    """So that an edit of more pairs than this is long."""
+    monkeypatch.setattr(removals, "PAGE_PAIRS", pairs)
+    for name in "PAGE_PAIRS", "PAIRS_AT_ONCE", "PAIRS_A_TURN":
+        monkeypatch.setattr(backlog, name, pairs)
 
 
 def ledger(state, user):

@@ -15,6 +15,7 @@ from tagrec.api.responses import answer
 from tagrec.domain import events, limits
 from tagrec.domain.answers import Accepted
 from tagrec.domain.errors import InvalidError, UnavailableError
+from tagrec.domain.identity import user_id
 from tagrec.log.base import Log, Message, Offsets
 from tagrec.service.installation import Service
 
@@ -45,13 +46,13 @@ class Appender:
         self._turns = asyncio.Semaphore(MOST_APPENDING)
         self._failures, self._cause = 0, ""
 
-    async def append(self, messages: list[Message]) -> Offsets:
+    async def append(self, messages: list[Message], awaited: bool) -> Offsets:
         failures_on_arrival = self._failures
         async with self._turns:
             if self._failures > failures_on_arrival:
                 raise UnavailableError(self._cause)
             try:
-                return await run_in_threadpool(self._log.append, messages)
+                return await run_in_threadpool(self._log.append, messages, awaited)
             except UnavailableError as error:
                 self._failures, self._cause = self._failures + 1, str(error)
                 raise
@@ -68,8 +69,8 @@ def add_routes(app: FastAPI, service: Service) -> None:
     async def publish(request: Request, wait: bool = False) -> Response:
         """Takes one event or an array of them: all, or none if one is invalid."""
         messages = await run_in_threadpool(_messages, await read_json_body(request))
-        offsets = await appender.append(messages)
-        applied = wait and await _applied(request, service, offsets)
+        offsets = await appender.append(messages, wait)
+        applied = wait and await _applied(request, service, offsets, messages)
         return answer(Accepted(len(messages)), 200 if applied else 202)
 
 
@@ -85,17 +86,20 @@ def _messages(body: bytes) -> list[Message]:
     return messages
 
 
-async def _applied(request: Request, service: Service, offsets: Offsets) -> bool:
+async def _applied(request: Request, service: Service, offsets: Offsets, sent: list[Message]) -> bool:
     """Wait for as long as consumers make progress and the client stays. The events are durable either way."""
-    pause, last_behind, deadline = SHORTEST_PAUSE, None, 0.0
+    users = {user_id(message.key.decode()) for message in sent}
+    pause, last_progress, deadline = SHORTEST_PAUSE, None, 0.0
     try:
-        while behind := await run_in_threadpool(service.behind, offsets):
-            if behind != last_behind:
-                last_behind, deadline = behind, time.monotonic() + PATIENCE_SECONDS
+        while True:
+            behind, progress = await run_in_threadpool(service.awaited, offsets, users)
+            if not behind:
+                return True
+            if progress != last_progress:
+                last_progress, deadline = progress, time.monotonic() + PATIENCE_SECONDS
             elif time.monotonic() > deadline or await request.is_disconnected():
                 return False
             await asyncio.sleep(pause)
             pause = min(pause * 1.3, LONGEST_PAUSE)
     except UnavailableError:
         return False
-    return True

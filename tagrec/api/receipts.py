@@ -13,7 +13,7 @@ from tagrec.service.installation import Service
 
 Number = Annotated[int, Query(ge=0, lt=limits.EXACT_IN_JSON)]
 
-EXAMPLE = Receipt({"events": 3, "added": 2, "kept_out": 1}, applied=120, lag=0)
+EXAMPLE = Receipt({"events": 3, "added": 2, "kept_out": 1}, applied=120, lag=0, progress=120)
 
 
 def add_routes(app: FastAPI, service: Service) -> None:

@@ -81,7 +81,7 @@ def outcomes(target: Destination, receipt: int, sent: int) -> dict[str, int]:
                 raise UnavailableError(f"no consumer has applied an event for {PATIENCE_SECONDS:.0f} seconds")
             time.sleep(pause := min(pause * 1.3, LONGEST_PAUSE))
             before, found = found, target.receipt(receipt)
-            moved = moved if found.applied == before.applied else time.monotonic()
+            moved = moved if found.progress == before.progress else time.monotonic()
             advance(found.counts.get("events", 0))
     return found.counts
 

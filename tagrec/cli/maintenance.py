@@ -16,7 +16,7 @@ from tagrec.domain.errors import InvalidError
 if TYPE_CHECKING:
     from tagrec.engine.tables import State
     from tagrec.settings import Settings
-    from tagrec.store.base import Store
+    from tagrec.store.store import Store
 
 
 @with_settings(*STORE)
@@ -38,13 +38,14 @@ def export(
 @with_settings(*STORE)
 def rejected(context: Context, as_json: options.Json = False) -> None:
     """List the events that were set aside, in the log's order, each with its reason."""
-    from tagrec.state.cells import ONLY
+    from tagrec.state.cells import PUBLIC
+    from tagrec.state.windows import partition_and_offset
 
     with stored_state(settings_of(context)) as state:
         found = [
             {"partition": partition, "offset": offset, "reason": reason}
-            for partition in sorted(state.offsets.read(ONLY))
-            for offset, reason in sorted(state.rejected.scan(partition))
+            for order, reason in sorted(state.rejected.scan(PUBLIC))
+            for partition, offset in [partition_and_offset(order)]
         ]
     if as_json:
         print(json.dumps(found))

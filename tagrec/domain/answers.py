@@ -62,12 +62,13 @@ class Receipt:
     """What has come so far of the events that carry one receipt.
 
     >>> client.receipt(7)  # from a `Client` of an empty service
-    Receipt(counts={}, applied=0, lag=0)
+    Receipt(counts={}, applied=0, lag=0, progress=0)
     """
 
     counts: dict[str, int]  # `events` that were applied, and what came of them
-    applied: int  # how many of the log's records the store reflects
+    applied: int  # how many of the log's records the store has taken in
     lag: int
+    progress: int  # grows whenever consumers get anything done, also within one long edit
 
 
 @dataclass(slots=True)

@@ -3,6 +3,7 @@
 import time as clock
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from copy import copy
+from itertools import starmap
 from typing import NamedTuple
 
 import numpy as np
@@ -12,15 +13,16 @@ from tagrec.domain.answers import Suggestions
 from tagrec.domain.errors import InvalidError
 from tagrec.domain.events import Delete, Event, Forget, ImportEnd, Post, Query, Rename, effective_time
 from tagrec.domain.identity import resource_id, tag_id, user_id
-from tagrec.engine.erased import Erased, Remains
+from tagrec.domain.text import wording_of
+from tagrec.engine.erased import Erased
 from tagrec.engine.history import History
 from tagrec.engine.imports import Imports
 from tagrec.engine.pipeline import Pipeline
-from tagrec.engine.posts import Effect, Posts
+from tagrec.engine.posts import Posts
 from tagrec.engine.queries import Prepared, Queries
 from tagrec.engine.removals import Removals, is_forgotten, is_removed
 from tagrec.engine.shape import Shape
-from tagrec.engine.tables import REJECTS_SHOWN, State
+from tagrec.engine.tables import REJECTS_SHOWN, State, importer
 from tagrec.engine.view import View
 from tagrec.evidence.context import Context
 from tagrec.metrics.measures import measure
@@ -32,9 +34,11 @@ from tagrec.state import first_format, recent_ids
 from tagrec.state.cells import ONLY, PUBLIC, Cells, MemoryCells, Wanted
 from tagrec.state.ledger import Pair, Step
 from tagrec.state.ordering import as_of_now, step_of
-from tagrec.state.windows import COUNT, SECOND
+from tagrec.state.windows import COUNT, SECOND, log_order
 
 SCORED_LENGTH = 50
+
+Edit = Delete | Rename | Forget | ImportEnd
 
 
 class Scored(NamedTuple):
@@ -53,14 +57,16 @@ def now() -> int:
 class Engine:
     """Its `settings` hold the sizes and models that the cells record, if any, whatever it was given."""
 
-    def __init__(
-        self, settings: Settings, cells: Cells | None = None, heartbeat: Callable[[], None] = lambda: None
-    ) -> None:
-        self._given, self._heartbeat = settings, heartbeat
+    def __init__(self, settings: Settings, cells: Cells | None = None) -> None:
+        self._given = settings
         self.state = State(settings, cells or MemoryCells())
         self.scored_length = SCORED_LENGTH
         self.on_scored: Callable[[Scored], None] | None = None
-        self._take_shape(dict(self.state.shape.scan(PUBLIC)).get(ONLY[1], Shape()))
+        # Both are told the event's place in the log: of a forget that had something to erase, with its user,
+        # and of a forgotten user's event, which the log need not keep either.
+        self.on_forgotten: Callable[[int, int], None] = lambda user, order: None
+        self.on_kept_out: Callable[[Event, int], None] = lambda event, order: None
+        self._take_shape(self.state.shape.read(ONLY))
 
     def fetch(self, asked: Iterable[object]) -> None:
         """The first fetch, for many events or queries at once. It also brings what posts will change."""
@@ -86,51 +92,28 @@ class Engine:
     def suggest(self, query: Query) -> Suggestions:
         return self.answer(*self.prepare([query]))
 
-    def apply(self, event: Event | Erased, order: int, received: int) -> bool:
-        """Apply the event at place `order` of the log, which took it at time `received`.
+    def apply(self, event: Event | Erased, order: int, received: int) -> None:
+        """Apply the event at place `order` of the log, which took it at time `received`."""
+        for _ in self.begin(event, order, received) or ():
+            pass
 
-        Returns whether it is a forgotten user's and was kept out, so that the log need not keep it either.
+    def begin(self, event: Event | Erased, order: int, received: int) -> Iterator[None] | None:
+        """An edit comes back as steps that are yet to be taken. Anything else is applied at once.
+
+        The state may be committed after any step. An edit that is left there must be begun again before any
+        other event of its user.
         """
-        if isinstance(event, Erased):
+        if isinstance(event, Post):
+            self._post(event, order, received)
+        elif isinstance(event, Erased):
             event.restore(self.state, self._history)
             self.scoreboard.count("forgets")
-            return False
-        user = user_id(event.user)
-        profile = self.state.profiles.edit((PUBLIC, user))
-        profile.events += 1
-        step = step_of(event, profile.events, order, received)
-        is_retry = event.id is not None and not recent_ids.note(
-            self.state.ids.edit((PUBLIC, user)), event.id, received
-        )
-        if self.shape.migrated and self.shape.is_from_before_migration(order):
-            step = first_format.as_it_arrived(step, self._pair_of(event, user))
-        elif _is_revived_line(event, step) and is_removed(step, self._pair_of(event, user), profile):
-            step = as_of_now(step, received)
-        if isinstance(event, Post):
-            effect = self._post(event, user, step, received, is_retry=is_retry)
-            outcomes: Mapping[str, int] = {} if event.receipt is None else {effect.outcome(): 1}
-            is_void = effect.kept_out and effect.new is effect.old
         else:
-            outcomes = self._edit(event, user, step, is_retry=is_retry)
-            is_void = not profile.name if isinstance(event, ImportEnd) else is_forgotten(step, profile)
-        if event.receipt is not None:
-            self.state.add_to_receipt(event.receipt, {"events": 1, **outcomes})
-        return is_void and profile.forgotten is not None and not isinstance(event, Forget)
-
-    def erase(self, event: Forget, received: int) -> Erased:
-        """Carry out a forget ahead of `apply`, uncounted, and return what stays of its user after both."""
-        state, user = self.state, user_id(event.user)
-        number, ids = state.profiles.read((PUBLIC, user)).events + 1, copy(state.ids.read((PUBLIC, user)))
-        if not event.id or recent_ids.note(ids, event.id, received):
-            changed = self._removals.forget(user, step_of(event, number, 0, received))
-            if event.receipt is not None:
-                state.add_to_receipt(event.receipt, {"matched": changed})
-        pairs = {resource: pair for resource, pair in self._removals.pairs(user) if pair.steps}
-        profile = replace(state.profiles[PUBLIC, user], events=number)
-        return Erased(user, Remains(profile, state.renames_of(user), ids, pairs))
+            return self._edit(event, order, received)
+        return None
 
     def reject(self, partition: int, offset: int, reason: str) -> None:
-        self.state.rejected.put((partition, offset), reason)
+        self.state.rejected.put((PUBLIC, log_order(partition, offset)), reason)
         self.state.latest_rejected.put(
             ONLY, [*self.state.latest_rejected.read(ONLY), (partition, offset)][-REJECTS_SHOWN:]
         )
@@ -154,12 +137,13 @@ class Engine:
             uses = [(user, tag_id(tag)) for user, post in posts for tag in post.tags]
             yield state.own_tags, uses
             yield state.tags, [(PUBLIC, tag) for _, tag in uses]
+            # Of a post's candidates, only the words of its title are often new to the cache.
+            wordings = (wording_of(post.resource, post.title or "", post.text or "") for _, post in posts)
+            yield state.tags, [(PUBLIC, tag) for wording in wordings for tag in wording.coined]
             yield state.holders, [(PUBLIC, resource_id(post.resource)) for _, post in posts]
             yield state.ids, [(PUBLIC, user) for user, post in posts if post.id]
-            yield (
-                state.importers,
-                [(one.imported.collection or 0, user) for user, one in posts if one.imported],
-            )
+            collections = {(one.imported.collection or 0, user) for user, one in posts if one.imported}
+            yield state.importers, starmap(importer, collections)
 
     def _take_shape(self, recorded: Shape) -> None:
         self.shape = recorded.followed_by(self._given)
@@ -171,7 +155,7 @@ class Engine:
         self._queries = Queries(state, self.view, self.pipeline)
         self.scoreboard = Scoreboard(self.settings.models)
         self._history = History(state)
-        self._removals = Removals(state, self._history, self._heartbeat)
+        self._removals = Removals(state, self._history)
         self._imports = Imports(state, self._history, self._removals)
         self._posts = Posts(state, self._imports)
 
@@ -181,27 +165,71 @@ class Engine:
             return self.state.ledger.read((user, resource_id(event.resource)))
         return Pair()
 
-    def _edit(
-        self, event: Delete | Rename | Forget | ImportEnd, user: int, step: Step, *, is_retry: bool
-    ) -> Mapping[str, int]:
-        """Returns what came of it, for a receipt."""
-        if is_retry:
+    def _step_of(self, event: Event, user: int, order: int, received: int) -> Step:
+        profile = self.state.profiles.read((PUBLIC, user))
+        step = step_of(event, profile.events + 1, order, received)
+        if self.shape.migrated and self.shape.is_from_before_migration(order):
+            return first_format.as_it_arrived(step, self._pair_of(event, user))
+        if _is_revived_line(event, step) and is_removed(step, self._pair_of(event, user), profile):
+            return as_of_now(step, received)
+        return step
+
+    def _note_arrival(self, event: Event, user: int, received: int) -> bool:
+        """Returns whether it is a retry."""
+        self.state.profiles.edit((PUBLIC, user)).events += 1
+        return event.id is not None and not recent_ids.note(
+            self.state.ids.edit((PUBLIC, user)), event.id, received
+        )
+
+    def _report(self, event: Event, outcomes: Mapping[str, int]) -> None:
+        if event.receipt is not None:
+            self.state.add_to_receipt(event.receipt, outcomes)
+
+    def _edit(self, event: Edit, order: int, received: int) -> Iterator[None]:
+        state, user = self.state, user_id(event.user)
+        step = self._step_of(event, user, order, received)
+        if event.id and not recent_ids.note(copy(state.ids.read((PUBLIC, user))), event.id, received):
             self.scoreboard.count("duplicates")
-            return {}
+        else:
+            for outcomes in self._outcomes(event, user, step):
+                self._report(event, outcomes)
+                yield
+        self._note_arrival(event, user, received)
+        self._report(event, {"events": 1})
+        profile = state.profiles.edit((PUBLIC, user))
+        if not isinstance(event, Forget):
+            is_void = not profile.name if isinstance(event, ImportEnd) else is_forgotten(step, profile)
+            if is_void and profile.forgotten:
+                self.on_kept_out(event, order)
+        elif profile.events == profile.idle_forgets + 1:
+            profile.idle_forgets += 1
+        else:
+            self.on_forgotten(user, order)
+
+    def _outcomes(self, event: Edit, user: int, step: Step) -> Iterator[Mapping[str, int]]:
+        """Carries out an edit, and yields what came of each step, for a receipt."""
+        changes: Iterable[int]
         match event:
             case ImportEnd():
-                return self._imports.end(user, event, step)
+                yield from self._imports.end(user, event, step)
+                return
             case Delete():
-                count, changed = "deletes", self._removals.delete(user, resource_id(event.resource), step)
+                count, changes = "deletes", [self._removals.delete(user, resource_id(event.resource), step)]
             case Rename():
-                count, changed = "renames", self._removals.rename(user, step)
+                count, changes = "renames", self._removals.rename(user, step)
             case Forget():
-                count, changed = "forgets", self._removals.forget(user, step)
+                count, changes = "forgets", self._removals.forget(user, step)
+        matched = False
+        for changed in changes:
+            matched = matched or changed > 0
+            yield {"matched": changed}
         self.scoreboard.count(count)
-        return {"matched": changed, "unmatched": not (changed or isinstance(event, Forget))}
+        self._report(event, {"unmatched": not (matched or isinstance(event, Forget))})
 
-    def _post(self, post: Post, user: int, step: Step, received: int, *, is_retry: bool) -> Effect:
-        resource = resource_id(post.resource)
+    def _post(self, post: Post, order: int, received: int) -> None:
+        user, resource = user_id(post.user), resource_id(post.resource)
+        step = self._step_of(post, user, order, received)
+        is_retry = self._note_arrival(post, user, received)
         effect_of = self._posts.effect_of_retry if is_retry else self._posts.effect
         effect = effect_of(post, user, self.state.ledger.read((user, resource)), step, received)
         old, new = effect.old, effect.new
@@ -217,7 +245,10 @@ class Engine:
         if new.resource:
             self.state.profiles.edit((PUBLIC, user)).name = post.user
         self._history.revise(user, resource, new, {step.order: snapshot})
-        return effect
+        if post.receipt is not None:
+            self._report(post, {"events": 1, effect.outcome(): 1})
+        if effect.kept_out and new is old and self.state.profiles[PUBLIC, user].forgotten:
+            self.on_kept_out(post, order)
 
     def _score_and_learn(self, post: Post, truth: Collection[int], step: Step, pair: Pair) -> Context:
         context = self.view.context(post, step.time)

@@ -7,7 +7,7 @@ import msgspec
 from msgspec.structs import replace
 
 from tagrec.engine.history import History
-from tagrec.engine.tables import State
+from tagrec.engine.tables import State, importer
 from tagrec.state.cells import PUBLIC
 from tagrec.state.first_format import unmarked_removal
 from tagrec.state.ledger import Kind, Pair, Profile, Step
@@ -27,6 +27,15 @@ class Remains(msgspec.Struct, array_like=True):
 class Erased(NamedTuple):
     user: int
     remains: Remains
+
+    @classmethod
+    def of(cls, state: State, user: int) -> "Erased":
+        """Just after the forget."""
+        pairs = {
+            resource: pair for resource, pair in sorted(state.ledger.owned_by(user).items()) if pair.steps
+        }
+        profile = replace(state.profiles.read((PUBLIC, user)), queue=None)
+        return cls(user, Remains(profile, state.renames_of(user), state.ids.read((PUBLIC, user)), pairs))
 
     def encode(self) -> bytes:
         forget = self.remains.profile.forgotten
@@ -52,10 +61,9 @@ class Erased(NamedTuple):
         for resource, pair in remains.pairs.items():
             history.revise(self.user, resource, pair)
         counted = state.profiles.read(key)
-        state.profiles.put(
-            key, replace(remains.profile, posts=counted.posts, private_posts=counted.private_posts)
-        )
+        kept = {name: getattr(counted, name) for name in ("posts", "private_posts", "queue")}
+        state.profiles.put(key, replace(remains.profile, **kept))
         state.renames.put(key, remains.renames)
         state.ids.put(key, dict(remains.ids))
         for collection in remains.profile.collections:
-            state.importers.put((collection, self.user), True)
+            state.importers.put(importer(collection, self.user), True)

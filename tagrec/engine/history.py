@@ -1,17 +1,18 @@
 """Keeps windows and counters in step with the ledger as posts are added, changed and removed."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from tagrec.domain.identity import tag_id
 from tagrec.domain.text import is_mentioned
 from tagrec.engine.holders import note_change
+from tagrec.engine.own_tags import count_use
 from tagrec.engine.tables import State
 from tagrec.evidence.context import Subject
 from tagrec.evidence.source import WindowKind
 from tagrec.evidence.sources import WINDOW_KINDS
 from tagrec.state import windows
-from tagrec.state.cells import PUBLIC, Key, Table
+from tagrec.state.cells import PUBLIC, Key, Table, Wanted
 from tagrec.state.ledger import Pair, Step
 from tagrec.state.windows import Window
 
@@ -26,6 +27,16 @@ class History:
     def __init__(self, state: State) -> None:
         self._state = state
         self._kept = [Kept(kind, state.windows[kind.name], state.size(kind.size)) for kind in WINDOW_KINDS]
+
+    def cells_of(self, user: int, pairs: Mapping[int, Pair]) -> Iterator[Wanted]:
+        """What revising these pairs will need."""
+        state = self._state
+        yield state.holders, [(PUBLIC, resource) for resource in pairs]
+        for resource, pair in pairs.items():
+            if tags := pair.tag_ids():
+                yield from self._windows_of(user, resource, pair)
+                yield state.own_tags, [(user, tag) for tag in tags]
+                yield state.tags, [(user if pair.private else PUBLIC, tag) for tag in tags]
 
     def revise(
         self, user: int, resource: int, new: Pair, snapshots: Mapping[int, Sequence[int]] | None = None
@@ -60,16 +71,11 @@ class History:
             for key in keys(subject):
                 window = table.read(cell := (PUBLIC if personal else owner, key))
                 table.put(cell, windows.union(entry, window, size) if len(window) > 1 else entry)
-        self._count(user, pair, posting, +1)
+        self._count(user, resource, pair, posting, +1)
 
     def _withdraw(self, user: int, resource: int, pair: Pair) -> dict[int, list[int]]:
         """Returns the snapshot of each of the pair's posts that a window still held, by its order."""
-        subject, owner = Subject(user, resource, pair.resource, pair.words), user if pair.private else PUBLIC
-        places: list[tuple[Table[Window], list[Key]]] = [
-            (table, [(PUBLIC if kind.personal else owner, key) for key in kind.keys(subject)])
-            for kind, table, _ in self._kept
-        ]
-        self._state.load(*places)
+        self._state.load(*(places := self._windows_of(user, resource, pair)))
         snapshots: dict[int, list[int]] = {}
         for kept, (table, keys) in zip(self._kept, places, strict=True):
             for key in keys:
@@ -79,15 +85,22 @@ class History:
                 if kept.kind.keeps_snapshots:
                     snapshots |= windows.snapshots_of_pair(window, user, resource)
         for posting in pair.postings():
-            self._count(user, pair, posting, -1)
+            self._count(user, resource, pair, posting, -1)
         return snapshots
 
-    def _count(self, user: int, pair: Pair, posting: Step, change: int) -> None:
+    def _windows_of(self, user: int, resource: int, pair: Pair) -> list[tuple[Table[Window], list[Key]]]:
+        subject, owner = Subject(user, resource, pair.resource, pair.words), user if pair.private else PUBLIC
+        return [
+            (table, [(PUBLIC if kind.personal else owner, key) for key in kind.keys(subject)])
+            for kind, table, _ in self._kept
+        ]
+
+    def _count(self, user: int, resource: int, pair: Pair, posting: Step, change: int) -> None:
         state, owner = self._state, user if pair.private else PUBLIC
         profile = state.profiles.edit((PUBLIC, user))
         profile.posts += change
         profile.private_posts += change * pair.private
         for spelling in posting.tags:
             tag, literal = tag_id(spelling), is_mentioned(spelling, pair.words)
-            state.own_tags.put((user, tag), state.own_tags.read((user, tag)).plus(spelling, change))
+            count_use(state, user, tag, spelling, resource, change)
             state.put_tag((owner, tag), state.tags.read((owner, tag)).plus(spelling, change, literal))

@@ -1,13 +1,14 @@
 """Applies the rows of a file, and the end of their import."""
 
 from collections import Counter
+from collections.abc import Iterator
 
 from msgspec.structs import replace
 
 from tagrec.domain.events import UNNAMED, Imported, ImportEnd, Post
 from tagrec.engine.history import History
 from tagrec.engine.removals import Removals, is_removed
-from tagrec.engine.tables import State
+from tagrec.engine.tables import State, importer
 from tagrec.state import edits, listings
 from tagrec.state.cells import PUBLIC
 from tagrec.state.ledger import Kind, Listing, Pair, Profile, Step
@@ -56,27 +57,28 @@ class Imports:
         listing = replace(listing, revived=listing.revived or barred, spare=listing.spare | spare)
         return replace(new, listings=new.listings | {collection: listing}), False
 
-    def end(self, user: int, end: ImportEnd, step: Step) -> Counter[str]:
-        """Take off what the import no longer listed. Returns how many posts came to each end."""
-        outcomes, run = Counter[str](), end.receipt or 0
+    def end(self, user: int, end: ImportEnd, step: Step) -> Iterator[Counter[str]]:
+        """Take off what the import no longer listed, a page at a time. Yields how many came to each end."""
+        run, vanished = end.receipt or 0, 0
         if self._state.profiles.read((PUBLIC, user)).collections.get(end.collection, run) >= run:
-            return outcomes
+            return
         renames = self._state.renames_of(user)
         now = Step(step.changed, step.number, time=step.changed, imported=True, undated=True)
-        for resource, old in self._removals.pairs(user):
-            if (listing := old.listings.get(end.collection)) is None:
-                continue
-            if listing.run >= run:
-                if listing.missing and end.trim:
-                    self._history.revise(
-                        user, resource, new := _trimmed(old, end.collection, listing, now, renames)
-                    )
+        for page in self._removals.pages(user):
+            outcomes = Counter[str]()
+            for resource, old in page.items():
+                if (listing := old.listings.get(end.collection)) is None:
+                    continue
+                if listing.run < run and end.mirror:
+                    outcomes[self._mirror(user, resource, old, listing, now)] += 1
+                elif listing.run < run:
+                    vanished += 1
+                elif listing.missing and end.trim:
+                    new = _trimmed(old, end.collection, listing, now, renames)
+                    self._history.revise(user, resource, new)
                     outcomes["trimmed"] += old.differs_from(new)
-            elif end.mirror:
-                outcomes[self._mirror(user, resource, old, listing, now)] += 1
-            else:
-                outcomes["vanished"] += 1
-        return outcomes
+            yield outcomes
+        yield Counter(vanished=vanished)  # only now, as these would be counted again after a crash
 
     def _mirror(self, user: int, resource: int, pair: Pair, listing: Listing, now: Step) -> str:
         """Delete a pair that its collection has lost, unless it holds something from elsewhere."""
@@ -92,7 +94,7 @@ class Imports:
     def _enrol(self, user: int, profile: Profile, source: Imported, collection: int, run: int) -> None:
         if collection not in profile.collections:
             profile.collections = profile.collections | {collection: run}
-            self._state.importers.put((collection, user), True)
+            self._state.importers.put(importer(collection, user), True)
         if source.revive and profile.forgotten and collection not in profile.revived:
             profile.revived += (collection,)
 

@@ -1,17 +1,24 @@
-"""Deletes, renames and forgets. Each returns how many posts it changed."""
+"""Deletes, renames and forgets.
 
-from collections.abc import Callable, Iterator
+The last two go through a user's pairs a page at a time, and yield how many posts each page changed. Between
+pages the state may be committed, and whatever is cut short there can be done again from the start.
+"""
+
+from collections.abc import Iterator, Sequence
 
 from msgspec.structs import replace
 
 from tagrec.domain.identity import tag_id
 from tagrec.engine.history import History
 from tagrec.engine.holders import withdraw_links
-from tagrec.engine.tables import State
+from tagrec.engine.own_tags import resources_with
+from tagrec.engine.tables import State, importer
 from tagrec.state import edits
 from tagrec.state.cells import PUBLIC
 from tagrec.state.ledger import Kind, Pair, Profile, Step
 from tagrec.state.ordering import Steps, first_arrival, follows, inserted, place
+
+PAGE_PAIRS = 128
 
 
 def is_forgotten(step: Step, profile: Profile) -> bool:
@@ -29,16 +36,15 @@ def is_removed(step: Step, pair: Pair, profile: Profile) -> bool:
 
 
 class Removals:
-    """`heartbeat` is called for each pair that is looked at, as a user may have very many."""
+    def __init__(self, state: State, history: History) -> None:
+        self._state, self._history = state, history
 
-    def __init__(self, state: State, history: History, heartbeat: Callable[[], None]) -> None:
-        self._state, self._history, self._heartbeat = state, history, heartbeat
-
-    def pairs(self, user: int) -> Iterator[tuple[int, Pair]]:
-        """In a fixed order, as stores scan in none."""
-        for found in sorted(self._state.ledger.owned_by(user).items()):
-            self._heartbeat()
-            yield found
+    def pages(self, user: int, resources: Sequence[int] | None = None) -> Iterator[dict[int, Pair]]:
+        """Of these pairs, or of all."""
+        resources = self._state.ledger.ids_of(user) if resources is None else resources
+        for start in range(0, len(resources), PAGE_PAIRS):
+            some = resources[start : start + PAGE_PAIRS]
+            yield dict(zip(some, self._state.ledger.read_many(user, some), strict=True))
 
     def delete(self, user: int, resource: int, step: Step) -> int:
         state = self._state
@@ -50,61 +56,68 @@ class Removals:
         self._history.revise(user, resource, replace(new, listings={}) if changed else new)
         return changed
 
-    def rename(self, user: int, step: Step) -> int:
-        state = self._state
-        profile, earlier = state.profiles.edit((PUBLIC, user)), state.renames_of(user)
-        if is_forgotten(step, profile) or first_arrival(step, earlier):
-            return 0
-        state.renames.put((PUBLIC, user), renames := inserted(step, earlier))
-        profile.has_renames = True
-        if renames[-1] is step and not state.own_tags.read((user, tag_id(step.posted()[0]))).count:
-            return 0
-        changed, names = 0, _former_names(renames[: renames.index(step) + 1])
-        for resource, old in self.pairs(user):
-            if any(tag_id(tag) in names for one in old.steps for tag in one.posted()):
-                self._history.revise(user, resource, new := edits.replayed(old, old.steps, renames))
-                changed += old.differs_from(new)
-        return changed
+    def rename(self, user: int, step: Step) -> Iterator[int]:
+        state, earlier = self._state, self._state.renames_of(user)
+        if is_forgotten(step, state.profiles.read((PUBLIC, user))) or first_arrival(step, earlier):
+            return
+        renames = inserted(step, earlier)
+        names = _later_names(renames[place(step, earlier) :])
+        resources = {resource for tag in names for resource in resources_with(state, user, tag)}
+        for page in self.pages(user, sorted(resources)):
+            page = {resource: old for resource, old in page.items() if not names.isdisjoint(old.tag_ids())}
+            yield self._revise(user, page, [edits.replayed(old, old.steps, renames) for old in page.values()])
+        state.renames.put((PUBLIC, user), renames)
+        state.profiles.edit((PUBLIC, user)).has_renames = True
 
-    def forget(self, user: int, forget: Step) -> int:
+    def forget(self, user: int, forget: Step) -> Iterator[int]:
         """Erase all that the user did before it. Doing it twice is doing it once."""
-        state, profile = self._state, self._state.profiles.edit((PUBLIC, user))
-        before = profile.forgotten
+        state, before = self._state, self._state.profiles.read((PUBLIC, user)).forgotten
         repeated = before is not None and not forget.undated and forget.changed <= before.changed
-        marks = set(profile.erased)
+        marks = list[int]()
 
         def erased(steps: Steps) -> int:
             gone = steps[: place(forget, steps)]
             if repeated:  # whatever is undated and still here came after the first time
                 return 0 if any(step.undated for step in gone) else len(gone)
-            marks.update(step.mark for step in gone if step.mark and follows(step, forget))
+            marks.extend(step.mark for step in gone if step.mark and follows(step, forget))
             return len(gone)
 
         renames = state.renames_of(user)
-        state.renames.put((PUBLIC, user), renames := renames[erased(renames) :])
-        changed, spared, listed = 0, False, set[int]()
-        for resource, old in self.pairs(user):
-            new = edits.shortened(old, count, forget, renames) if (count := erased(old.steps)) else old
-            self._history.revise(user, resource, new)
-            if count and not old.private:
+        renames, spared, listed = renames[erased(renames) :], False, set[int]()
+        for page in self.pages(user):
+            counts = {resource: erased(old.steps) for resource, old in page.items()}
+            reached = {resource: old for resource, old in page.items() if counts[resource]}
+            new = {one: edits.shortened(old, counts[one], forget, renames) for one, old in reached.items()}
+            changed = self._revise(user, reached, [*new.values()])
+            for resource in (resource for resource, old in reached.items() if not old.private):
                 withdraw_links(state, resource)
-            changed += old.differs_from(new)
-            spared = spared or bool(new.resource)
-            listed.update(new.listings)
+            for pair in (page | new).values():
+                spared = spared or bool(pair.resource)
+                listed.update(pair.listings)
+            state.profiles.edit((PUBLIC, user)).erased += tuple(marks)
+            marks.clear()
+            yield changed
+        state.renames.put((PUBLIC, user), renames)
+        profile = state.profiles.edit((PUBLIC, user))
         for collection in profile.collections.keys() - listed:
-            state.importers.put((collection, user), False)
+            state.importers.put(importer(collection, user), False)
         profile.collections = {one: run for one, run in profile.collections.items() if one in listed}
         profile.name = profile.name if spared else ""
-        profile.has_renames, profile.erased = bool(renames), tuple(sorted(marks))
+        profile.has_renames, profile.erased = bool(renames), tuple(sorted({*profile.erased, *marks}))
         if before is None or forget.changed > before.changed:
             profile.forgotten, profile.revived = forget, ()
-        return changed
+
+    def _revise(self, user: int, old: dict[int, Pair], new: Sequence[Pair]) -> int:
+        self._state.cells.load_all(self._history.cells_of(user, old))
+        for resource, pair in zip(old, new, strict=True):
+            self._history.revise(user, resource, pair)
+        return sum(map(Pair.differs_from, old.values(), new))
 
 
-def _former_names(renames: Steps) -> set[int]:
-    """The tags, as they were posted, that the last of these renames may reach."""
-    names = {tag_id(renames[-1].posted()[0])}
-    for old, new in (rename.posted() for rename in reversed(renames)):
-        if tag_id(new) in names:
-            names.add(tag_id(old))
+def _later_names(renames: Steps) -> set[int]:
+    """What the tag that the first of these renames takes away may be called now."""
+    names = {tag_id(renames[0].posted()[0])}
+    for old, new in (rename.posted() for rename in renames[1:]):
+        if tag_id(old) in names:
+            names.add(tag_id(new))
     return names

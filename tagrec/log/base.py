@@ -1,6 +1,6 @@
 """The event log: an ordered, durable sequence of opaque records in one or more partitions."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple, Protocol, runtime_checkable
 
 Offsets = dict[int, int]  # for each partition, the offset of the next record
@@ -33,9 +33,12 @@ class Reader(Protocol):
         """Up to `limit` records of this member's partitions, from exactly `offsets` on (0 where absent).
 
         The store owns the offsets, so a caller may go back or skip ahead between any two calls. Returns as
-        soon as there are records, or empty after `timeout` seconds. Raises IncompatibleError when the log
-        no longer holds, or never held, the record at an offset.
+        soon as there are records, or a little later if they trickle in, or empty after `timeout` seconds.
+        Raises IncompatibleError when the log no longer holds, or never held, the record at an offset.
         """
+
+    def partitions(self) -> Collection[int]:
+        """This member's, as of the last poll."""
 
     def acknowledge(self, offsets: Mapping[int, int]) -> None:
         """Tell outside lag tools how far the store has come. Never blocks and never fails."""
@@ -49,8 +52,8 @@ class Log(Protocol):
     def identity(self) -> str:
         """Differs for a log that was deleted and made again."""
 
-    def append(self, messages: Sequence[Message]) -> Offsets:
-        """Return once all are durable, with the offsets just past them.
+    def append(self, messages: Sequence[Message], awaited: bool = False) -> Offsets:
+        """Return once all are durable, with the offsets just past them. `awaited` asks readers to hurry.
 
         Raises InvalidError for a message that is too large. After any error, some may be in the log.
         """
@@ -74,7 +77,7 @@ class Erasable(Protocol):
     """A log of one partition that can take records out of its files."""
 
     def erase(self, markers: Mapping[int, bytes]) -> None:
-        """Replace the values at these consecutive offsets, and remove all earlier records with their keys."""
+        """Replace the values at these offsets, and remove all earlier records with their keys."""
 
     def drop(self, offsets: Sequence[int]) -> None:
         """Remove these records."""

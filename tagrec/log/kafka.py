@@ -19,7 +19,7 @@ from kafka.errors import (
 
 from tagrec.domain.errors import InvalidError, UnavailableError
 from tagrec.log.base import Message, Offsets
-from tagrec.log.kafka_clients import configuration, connect, reporting
+from tagrec.log.kafka_clients import AWAITED, configuration, connect, reporting
 from tagrec.log.kafka_reader import KafkaReader
 from tagrec.log.kafka_writer import KafkaWriter
 from tagrec.settings import Settings
@@ -51,11 +51,11 @@ class KafkaLog:
     def identity(self) -> str:
         return str(self._ask(self._describe)["topic_id"])
 
-    def append(self, messages: Sequence[Message]) -> Offsets:
+    def append(self, messages: Sequence[Message], awaited: bool = False) -> Offsets:
         ends: Offsets = {}
         for start in range(0, len(messages), MAX_IN_FLIGHT):
             try:
-                ends |= self._send(messages[start : start + MAX_IN_FLIGHT])
+                ends |= self._send(messages[start : start + MAX_IN_FLIGHT], awaited)
             except UnavailableError:
                 self._failing_until = time.monotonic() + FAILING_SECONDS
                 raise
@@ -81,12 +81,12 @@ class KafkaLog:
         with suppress(KafkaError):  # what is still unsent was never acknowledged
             self._opened.close()
 
-    def _send(self, messages: Sequence[Message]) -> Offsets:
+    def _send(self, messages: Sequence[Message], awaited: bool) -> Offsets:
         if self._writer.failed():
             self._ask(self._renew_writer)
         with reporting(self._settings):
             try:
-                return self._writer.send(messages)
+                return self._writer.send(messages, [AWAITED] * awaited)
             except KafkaError as error:
                 if not error.retriable:  # a producer without WRITE may blame a right on the cluster
                     self._ask(self._check_right_to_write)

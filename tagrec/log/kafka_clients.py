@@ -39,6 +39,8 @@ FIXED = {
     "isolation_level": "read_committed",
 }
 
+AWAITED = "tagrec-awaited", b""  # the header of a record whose sender waits for its effect
+
 CLIENTS = (KafkaAdminClient, KafkaConsumer, KafkaProducer)
 
 

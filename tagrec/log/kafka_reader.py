@@ -2,7 +2,7 @@
 
 import threading
 import time
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -11,11 +11,12 @@ from kafka.errors import IllegalStateError, KafkaError, LogTruncationError, Offs
 
 from tagrec.domain.errors import IncompatibleError
 from tagrec.log.base import MOVE_ON, Batch, Offsets, Record
-from tagrec.log.kafka_clients import connect, reporting
+from tagrec.log.kafka_clients import AWAITED, connect, reporting
 from tagrec.settings import Settings
 
 ACKNOWLEDGE_SECONDS = 1.0
 LEAVE_MS = 2000
+GATHER_SECONDS, HURRY_SECONDS = 0.15, 5.0
 
 
 class KafkaReader(ConsumerRebalanceListener):  # type: ignore[misc]
@@ -26,7 +27,7 @@ class KafkaReader(ConsumerRebalanceListener):  # type: ignore[misc]
         self._wanted: Offsets = {}
         self._assigned: frozenset[int] = frozenset()
         self._unreported: Offsets = {}
-        self._next_report = 0.0
+        self._next_report = self._fetched_at = self._gather_until = self._hurry_until = 0.0
         self._consumer = connect(KafkaConsumer, settings)
         self._consumer.subscribe([self._topic], listener=self)
 
@@ -34,6 +35,7 @@ class KafkaReader(ConsumerRebalanceListener):  # type: ignore[misc]
         with self._lock:
             self._wanted = dict(offsets)
         self._report_when_due()
+        time.sleep(max(0.0, min(timeout, self._gather_until - time.monotonic())))
         with reporting(self._settings):
             try:
                 self._resume_joining()
@@ -49,7 +51,12 @@ class KafkaReader(ConsumerRebalanceListener):  # type: ignore[misc]
         ]
         for where, part in fetched.items():  # it may have been revoked since
             reached[where.partition] = max(reached.get(where.partition, 0), part[-1].offset + 1)
+        if fetched:
+            self._pace(fetched)
         return Batch(records, {p: offset for p, offset in reached.items() if offset > offsets.get(p, 0)})
+
+    def partitions(self) -> frozenset[int]:
+        return self._assigned
 
     def acknowledge(self, offsets: Mapping[int, int]) -> None:
         self._unreported.update(offsets)
@@ -71,6 +78,18 @@ class KafkaReader(ConsumerRebalanceListener):  # type: ignore[misc]
     def on_partitions_revoked(self, revoked: Iterable[Any]) -> None:
         with self._lock:
             self._assigned -= {where.partition for where in revoked}
+
+    def _pace(self, fetched: Mapping[Any, Sequence[Any]]) -> None:
+        """A fetch and a commit cost as much as ten posts, so gather a steady flow that nobody waits for."""
+        now, before = time.monotonic(), self._fetched_at
+        self._fetched_at = now
+        with suppress(KeyError):  # revoked meanwhile
+            if any(part[-1].offset + 1 < self._consumer.highwater(where) for where, part in fetched.items()):
+                return
+        if any(AWAITED in record.headers for part in fetched.values() for record in part):
+            self._hurry_until = now + HURRY_SECONDS
+        if now - before < 2 * GATHER_SECONDS and now > self._hurry_until:
+            self._gather_until = now + GATHER_SECONDS
 
     def _resume_joining(self) -> None:
         """kafka-python 3.0 forgets a join that new metadata began and that ends between two polls.

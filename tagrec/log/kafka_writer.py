@@ -47,11 +47,11 @@ class KafkaWriter:
         """An idempotent producer never recovers from a refusal, even of its first request for an id."""
         return self._failure is not None or self._producer._transaction_manager.has_fatal_error()
 
-    def send(self, messages: Sequence[Message]) -> Offsets:
+    def send(self, messages: Sequence[Message], headers: list[tuple[str, bytes]]) -> Offsets:
         largest = max(len(key) + len(value) for key, value in messages)
         self._unconfirmed.append(largest)
         try:
-            sent = [self._producer.send(self._topic, value, key) for key, value in messages]
+            sent = [self._producer.send(self._topic, value, key, headers) for key, value in messages]
             ends = {record.partition: record.offset + 1 for record in map(self._confirmed, sent)}
         except (KafkaError, RuntimeError) as error:  # the latter if another thread has just closed it
             self._failure = self._failure or error

@@ -33,7 +33,7 @@ class SqliteLog:
         with self._reading.use() as db:
             return str(db.execute("SELECT identity FROM log").fetchone()[0])
 
-    def append(self, messages: Sequence[Message]) -> Offsets:
+    def append(self, messages: Sequence[Message], awaited: bool = False) -> Offsets:
         if not messages:
             return {}
         with self._writing.transaction() as db:
@@ -49,11 +49,10 @@ class SqliteLog:
 
     def erase(self, markers: Mapping[int, bytes]) -> None:
         with self._writing.transaction() as db:
-            first, last = min(markers), max(markers)
-            keys = "SELECT key FROM records WHERE offset BETWEEN :first AND :last"
+            marked = f"SELECT key, offset FROM records WHERE offset IN ({','.join(map(str, markers))})"
             db.execute(
-                f"DELETE FROM records WHERE offset < :first AND key IN ({keys})",
-                {"first": first, "last": last},
+                f"WITH marked AS ({marked}) DELETE FROM records WHERE key IN (SELECT key FROM marked)"
+                " AND offset < (SELECT offset FROM marked WHERE marked.key = records.key)"
             )
             db.executemany(
                 "UPDATE records SET value = ? WHERE offset = ?",
@@ -136,6 +135,9 @@ class SqliteReader:
             )
             records = list(map(Record._make, rows))
         return Batch(records, {PARTITION: records[-1].offset + 1 if len(records) == limit else end})
+
+    def partitions(self) -> tuple[int]:
+        return (PARTITION,)
 
     def acknowledge(self, offsets: Mapping[int, int]) -> None:
         """No outside tool watches this log."""

@@ -4,31 +4,30 @@ import logging
 import threading
 import time
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from typing import TypeVar
 
 from tagrec.domain.errors import IncompatibleError, InvalidError, UnavailableError
-from tagrec.domain.events import Event, Forget, decode_event
-from tagrec.domain.identity import user_id
+from tagrec.domain.events import Event, decode_event
 from tagrec.engine import Engine
 from tagrec.engine.erased import Erased
 from tagrec.log.base import MOVE_ON, Batch, Erasable, Offsets, Reader, Record
+from tagrec.service.backlog import PREFETCHED, Backlog
+from tagrec.service.erasure import Erasure
 from tagrec.service.feed import Feed
 from tagrec.service.installation import Service
 from tagrec.state.cells import ONLY, ConflictError
 from tagrec.state.stored_cells import StoredCells
-from tagrec.state.windows import log_order
 
 logger = logging.getLogger(__name__)
 
-Decoded = list[tuple[Record, Event | Erased | InvalidError]]
 Item = TypeVar("Item")
 
-PREFETCHED = 64  # events; queries would have to wait for a longer read of the store
 POLL_SECONDS = 0.25
 RETRY_SECONDS = 1.0
-IDLE_CHECK_SECONDS = 2.0
+IDLE_CHECK_SECONDS, AUDIT_SECONDS = 2.0, 5.0
 FAILING_SECONDS, STUCK_SECONDS = 15.0, 60.0
+QUICK_BATCH = 16  # events; another consumer seldom commits while so few are applied
 
 
 class Consumer:
@@ -36,13 +35,17 @@ class Consumer:
         self._settings, self._log, self._store = service.settings, service.log, service.store
         service.take_over()
         self._cells = StoredCells(service.store)
-        self._engine = Engine(service.settings, self._cells, self._heartbeat)
+        self._engine = Engine(service.settings, self._cells)
         self._state, self._feed = self._engine.state, Feed(self._engine.state)
-        self._engine.on_scored = self._feed.note
+        self._engine.on_scored, self._engine.on_forgotten = self._feed.note, self._note_forgotten
+        self._backlog = Backlog(self._engine, self._decode)
+        self._erasure = None
+        if isinstance(self._log, Erasable):
+            self._erasure = Erasure(self._log, self._store, self._state)
+            self._engine.on_kept_out = self._erasure.note_kept_out
         self._right_of_way = service.right_of_way
-        self._rewriting = False
         self._log_identity = service.log.identity()
-        self._alive_at = self._checked_at = time.monotonic()
+        self._alive_at = self._checked_at = self._audited_at = time.monotonic()
         self._failing_since: float | None = None
         self._check_log()
 
@@ -50,7 +53,8 @@ class Consumer:
         """Why the consumer is not making progress, if it is not."""
         if self._failing_since and time.monotonic() - self._failing_since > FAILING_SECONDS:
             return "the consumer cannot use its log or its store"
-        if time.monotonic() - self._alive_at > STUCK_SECONDS and not self._rewriting:
+        is_rewriting = self._erasure and self._erasure.is_rewriting
+        if time.monotonic() - self._alive_at > STUCK_SECONDS and not is_rewriting:
             return f"the consumer has been stuck for over {STUCK_SECONDS:.0f} seconds"
         return None
 
@@ -72,33 +76,26 @@ class Consumer:
 
     def step(self, reader: Reader, timeout: float = POLL_SECONDS) -> int:
         """Apply one batch, whole or not at all. Returns how many records were committed."""
-        self._cells.refresh()
-        start = dict(self._state.offsets.read(ONLY))
-        batch = reader.poll(start, self._settings.batch, timeout)
-        self._heartbeat()
-        if not batch.offsets:
-            if time.monotonic() - self._checked_at > IDLE_CHECK_SECONDS:
-                with suppress(UnavailableError):  # with no work at hand, an outage is no failure
-                    self._check_log()
-            return 0
         try:
-            self._check_start(batch, start)
-            decoded = [(record, self._decode(record)) for record in self._paced(batch.records)]
-            if isinstance(self._log, Erasable):
-                batch = self._erase_first(self._log, batch, decoded)
-            kept_out = self._apply(decoded := decoded[: len(batch.records)], batch.offsets)
-            if isinstance(self._log, Erasable):
-                forgets = any(isinstance(event, Forget | Erased) for _, event in decoded)
-                self._erase_last(self._log, batch, kept_out, forgets=forgets)
-            self._commit()
+            self._audit_when_due()
+            self._erase()  # whatever a crash has left
+            batch = self._poll(reader, 0 if self._backlog.users_of(reader) else timeout)
+            waiting = self._backlog.users_of(reader)
+            if not (batch.offsets or waiting):
+                return 0
+            self._apply(batch, waiting)
+            self._commit(quick=len(batch.records) <= QUICK_BATCH and not waiting)
+            reader.acknowledge(batch.offsets)
+            self._erase()
         except BaseException as error:
             # Whether or not the commit landed, the store's offsets say where to go on.
             self._cells.clear()
             self._engine.scoreboard.clear()
+            if self._erasure:
+                self._erasure.abandon_batch()
             if isinstance(error, ConflictError):
                 return 0
             raise
-        reader.acknowledge(batch.offsets)
         return len(batch.records)
 
     def _heartbeat(self) -> None:
@@ -109,87 +106,69 @@ class Consumer:
             self._heartbeat()
             yield step
 
-    def _check_start(self, batch: Batch, start: Offsets) -> None:
-        """The store may have moved while the log was polled."""
+    def _poll(self, reader: Reader, timeout: float) -> Batch:
+        """Empty if the store's offsets have moved meanwhile."""
+        start: Offsets = dict(self._state.offsets.read(ONLY))
+        batch = reader.poll(start, self._settings.batch, timeout)
+        self._heartbeat()
         self._cells.refresh()
-        self._check_log()
-        if any(
-            self._state.offsets.read(ONLY).get(partition) != start.get(partition)
-            for partition in batch.offsets
-        ):
-            raise ConflictError
+        if batch.offsets:
+            self._check_log()
+        elif time.monotonic() - self._checked_at > IDLE_CHECK_SECONDS:
+            with suppress(UnavailableError):  # with no work at hand, an outage is no failure
+                self._check_log()
+        now = self._state.offsets.read(ONLY)
+        return batch if all(now.get(one) == start.get(one) for one in batch.offsets) else Batch([], {})
 
     def _decode(self, record: Record) -> Event | Erased | InvalidError:
         try:
             return decode_event(record.value)
         except InvalidError as error:
-            return (isinstance(self._log, Erasable) and Erased.decode(record.value)) or error
+            return (self._erasure and Erased.decode(record.value)) or error
 
-    def _erase_first(self, log: Erasable, batch: Batch, decoded: Decoded) -> Batch:
-        """Erase the users that the batch starts by forgetting, before the offsets say that it is done.
-
-        The batch is cut before any later `forget`, because only records that the store has may be erased.
-        """
-        erased: dict[int, Erased] = {}
-        for index, (record, event) in enumerate(decoded):
-            if not isinstance(event, Forget):
-                continue
-            if index > len(erased) or any(one.user == user_id(event.user) for one in erased.values()):
-                batch = Batch(batch.records[:index], {record.partition: record.offset})
-                break
-            erased[record.offset] = self._engine.erase(event, _received(record))
-        if erased:
-            self._feed.prune()
-            self._commit()
-            with self._rewriting_files():
-                self._store.scrub()
-                log.erase({offset: one.encode() for offset, one in erased.items()})
-        return batch
-
-    def _erase_last(self, log: Erasable, batch: Batch, kept_out: list[int], *, forgets: bool) -> None:
-        """What a forget kept out of an import leaves the log too. All of one import shares one rewrite."""
-        log.drop(kept_out)
-        if forgets or batch.offsets == self._log.ends():
-            with self._rewriting_files():
-                log.scrub()
-
-    @contextmanager
-    def _rewriting_files(self) -> Iterator[None]:
-        """That takes as long as the files are large, and gives no sign of life."""
-        self._rewriting = True
-        try:
-            yield
-        finally:
-            self._heartbeat()
-            self._rewriting = False
-
-    def _apply(self, decoded: Decoded, offsets: Offsets) -> list[int]:
-        """Returns the offsets of the imported events that a forget kept out."""
-        engine, state, kept_out = self._engine, self._state, []
-        for index, (record, event) in enumerate(self._paced(decoded)):
+    def _apply(self, batch: Batch, waiting: list[int]) -> None:
+        engine, state = self._engine, self._state
+        if waiting:
+            self._backlog.take_turn(waiting)
+        events = [*map(self._decode, self._paced(batch.records))]
+        for index, (record, event) in enumerate(self._paced(zip(batch.records, events, strict=True))):
             if index % PREFETCHED == 0:
-                engine.fetch(event for _, event in decoded[index : index + PREFETCHED])
+                engine.fetch(events[index : index + PREFETCHED])
             if isinstance(event, InvalidError):
                 engine.reject(record.partition, record.offset, str(event))
-            elif engine.apply(event, log_order(record.partition, record.offset), _received(record)):
-                kept_out += [record.offset] if getattr(event, "receipt", None) else []
-        if any(isinstance(event, Forget) for _, event in decoded):
-            self._feed.prune()
+            else:
+                self._backlog.take(record, event)
         engine.settle()
-        state.offsets.edit(ONLY).update(offsets)
-        state.log_identity.put(ONLY, self._log_identity)
-        return kept_out
+        state.offsets.edit(ONLY).update(batch.offsets)
+        if not state.log_identity.read(ONLY):
+            state.log_identity.put(ONLY, self._log_identity)
+        if self._erasure:
+            self._erasure.before_commit(caught_up=state.offsets[ONLY] == self._log.ends())
 
-    def _commit(self) -> None:
-        """Write state, metrics and offsets at once. If others got in first, merge with them and try again."""
-        changes = dict(self._paced(self._cells.changes()))
-        if version := self._store.commit(self._cells.version, changes):
-            self._cells.committed(version, changes)
-            return
-        while not version:
-            current = self._store.read(list(changes))
-            version = self._store.commit(current.version, self._cells.merged(changes, current.values))
-        self._cells.clear()
+    def _note_forgotten(self, user: int, order: int) -> None:
+        self._feed.prune()
+        if self._erasure:
+            self._erasure.note_forgotten(user, order)
+
+    def _erase(self) -> None:
+        if self._erasure and self._erasure.carry_out():
+            self._commit(quick=True)
+
+    def _commit(self, *, quick: bool) -> None:
+        """Write state, metrics and offsets at once, merged with whatever others have committed meanwhile."""
+        cells = self._cells
+        while True:
+            if not (quick and cells.is_current()):
+                cells.catch_up()
+            changes = dict(self._paced(cells.changes()))
+            if version := self._store.commit(cells.version, changes):
+                return cells.committed(version, changes)
+            quick = False
+
+    def _audit_when_due(self) -> None:
+        if time.monotonic() - self._audited_at > AUDIT_SECONDS:
+            self._store.audit()
+            self._audited_at = time.monotonic()
 
     def _check_log(self) -> None:
         """After each poll, as a topic that was made again and filled has the same offsets."""
@@ -199,7 +178,3 @@ class Consumer:
                 "the store was built from another log, or the log was deleted and made again: "
                 f"restore that log, or {MOVE_ON}"
             )
-
-
-def _received(record: Record) -> int:
-    return record.timestamp_ms * 1000

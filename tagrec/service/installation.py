@@ -1,7 +1,9 @@
 """A log and a store, opened together, with what the API and the commands ask of the two."""
 
 import time
+from collections.abc import Collection
 from contextlib import ExitStack, closing
+from itertools import starmap
 from typing import Self
 
 from tagrec.domain.answers import Receipt
@@ -18,8 +20,9 @@ from tagrec.service.feed import Feed
 from tagrec.service.migration import migrate
 from tagrec.service.right_of_way import RightOfWay
 from tagrec.settings import Settings
-from tagrec.state.cells import ONLY
+from tagrec.state.cells import ONLY, PUBLIC
 from tagrec.state.stored_cells import StoredCells
+from tagrec.state.windows import log_order
 from tagrec.store import open_store
 
 
@@ -54,6 +57,11 @@ class Service:
     def behind(self, target: Offsets) -> int:
         """How many records before `target` the store has yet to apply."""
         return self.state().behind(target)
+
+    def awaited(self, target: Offsets, users: Collection[int]) -> tuple[int, int]:
+        """Like `behind`, but others' long edits do not count. With the consumers' progress."""
+        state = self.state()
+        return state.behind(target, users), state.progress()
 
     def receipt(self, receipt: int) -> Receipt:
         return self.state().receipt(receipt, self.log.ends())
@@ -121,7 +129,7 @@ class Service:
             ends = None
         state = self.state()
         # Together, so that no lag means final sums.
-        state.load((state.offsets, [ONLY]), (state.sums, [ONLY]), (state.shape, [ONLY]))
+        state.load(*state.progress_cells(), (state.sums, [ONLY]), (state.shape, [ONLY]))
         lag = None if ends is None else state.behind(ends)
         metrics = summary(state.sums.read(ONLY), self.models(state), lag)
         if live:
@@ -134,14 +142,15 @@ class Service:
         models, shape = self.models(state), state.shape.read(ONLY)
         timeline, point = state.timeline.read(ONLY), Point.of(state.sums.read(ONLY), models, time.time())
         places = state.latest_rejected.read(ONLY)[::-1]
+        reasons = state.rejected.read_many(PUBLIC, [*starmap(log_order, places)])
         return {
             "throughput": timeline.throughput(point),
             "history": timeline.chart(point),
             "withheld": [name for name in models if shape.models and shape.refusal(name)],
             "feed": list(feed.read()),
             "rejected": [
-                {"partition": partition, "offset": offset, "reason": state.rejected.read((partition, offset))}
-                for partition, offset in places
+                {"partition": partition, "offset": offset, "reason": reason}
+                for (partition, offset), reason in zip(places, reasons, strict=True)
             ],
             "demo": demo,
             "latency": latency,

@@ -7,6 +7,7 @@ came from, so a kill loses nothing, and processes that start together share the 
 import logging
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
+from functools import partial
 from itertools import islice
 
 import lz4.block
@@ -14,27 +15,31 @@ import msgspec
 import numpy as np
 
 from tagrec.domain.errors import IncompatibleError
-from tagrec.domain.identity import digest
+from tagrec.domain.identity import digest, tag_id
 from tagrec.engine import now
 from tagrec.engine.holders import joined
+from tagrec.engine.own_tags import count_use
 from tagrec.engine.shape import Shape
 from tagrec.engine.tables import State
 from tagrec.kernels import Floats
 from tagrec.models.weights import Named, saved
+from tagrec.service.items.model_store import chunk_address, read_label
 from tagrec.settings import Settings
 from tagrec.state.cells import ONLY, PUBLIC, Codec
 from tagrec.state.codecs import conflict
 from tagrec.state.first_format import unmarked_removal
 from tagrec.state.ledger import Kind, Pair, Profile, Step
 from tagrec.state.stored_cells import Address, StoredCells
-from tagrec.state.windows import COUNT
-from tagrec.store.base import ClearingError, FirstFormatError, Store
+from tagrec.state.windows import COUNT, log_order
+from tagrec.store.store import Store
+from tagrec.store.versions import ClearingError, FirstFormatError
 
 logger = logging.getLogger(__name__)
 
 UNDER_WAY: Address = ("migration", 0, 0)
 OLD_PROFILES, OLD_PAIRS, OLD_HOLDERS, OLD_WEIGHTS = "profile", "ledger", "holders", "weights"
-CELLS_A_COMMIT = 500
+OLD_OWN_TAGS, OLD_REJECTED, OLD_CHUNKS = "own-tag", "rejected", "item-model-chunk"
+CELLS_A_COMMIT, CHUNKS_A_COMMIT = 500, 8
 
 # Format 1 kept a model's weights in one array, in this order, under the model's name and their number.
 FUSION_ROWS = "always user_posts resource_posts pause adopts repeats invents drifts tags_per_post"
@@ -76,15 +81,20 @@ def migrate(settings: Settings, store: Store) -> None:
     if not _begin(store):
         return
     logger.warning("Upgrading the store. This happens once, and is safe to interrupt.")
-    users = [user for user, _ in store.scan(OLD_PROFILES, PUBLIC)]
+    store.adopt_first_format()
+    users, label = [*store.ids(OLD_PROFILES, PUBLIC)], read_label(store)
+    partitions = State(settings, StoredCells(store)).offsets.read(ONLY)
     for table, owners, convert in (
         (OLD_PAIRS, users, _convert_pairs),
+        (OLD_OWN_TAGS, users, _drop),
         (OLD_PROFILES, [PUBLIC], _convert_profiles),  # only now, as they say whose pairs are left
-        (OLD_HOLDERS, [PUBLIC], lambda state, cells: None),
+        (OLD_HOLDERS, [PUBLIC], _drop),
         (OLD_WEIGHTS, [PUBLIC], _convert_weights),
+        (OLD_REJECTED, [*partitions], _convert_rejected),
+        (OLD_CHUNKS, [label.model, label.trainer, *label.leftovers], partial(_convert_chunks, label.model)),
     ):
-        addresses = ((table, owner, id) for owner in owners for id, _ in store.scan(table, owner))
-        while some := list(islice(addresses, CELLS_A_COMMIT)):
+        addresses = ((table, owner, id) for owner in owners for id in store.ids(table, owner))
+        while some := list(islice(addresses, CHUNKS_A_COMMIT if table == OLD_CHUNKS else CELLS_A_COMMIT)):
             _replace_cells(settings, store, some, convert)
     shape = _shape(State(settings, StoredCells(store)))
     _replace_cells(settings, store, [UNDER_WAY], lambda state, cells: state.shape.put(ONLY, shape))
@@ -114,11 +124,17 @@ def _replace_cells(settings: Settings, store: Store, addresses: list[Address], c
 
 def _convert_pairs(state: State, cells: Sequence[tuple[Address, bytes]]) -> None:
     keys = [(user, resource) for (_, user, resource), _ in cells]
-    state.load((state.ledger, keys), (state.holders, [(PUBLIC, resource) for _, resource in keys]))
-    for (_, user, resource), value in cells:
-        old = msgspec.msgpack.decode(value, type=OldPair)
+    olds = dict(zip(keys, (msgspec.msgpack.decode(value, type=OldPair) for _, value in cells), strict=True))
+    uses = (
+        (user, tag_id(tag)) for (user, _), old in olds.items() for *_, tags in old.postings for tag in tags
+    )
+    holders = ((PUBLIC, resource) for _, resource in keys)
+    state.load((state.ledger, keys), (state.own_tags, uses), (state.holders, holders))
+    for (user, resource), old in olds.items():
         pair = Pair(old.resource, tuple(_steps(old)), old.words, old.private)
         state.ledger.put((user, resource), pair)
+        for spelling in (spelling for step in pair.steps for spelling in step.tags):
+            count_use(state, user, tag_id(spelling), spelling, resource, +1)
         if pair.is_public():
             state.holders.put((PUBLIC, resource), joined(state.holders.read((PUBLIC, resource)), pair))
 
@@ -166,9 +182,27 @@ def _convert_weights(state: State, cells: Sequence[tuple[Address, bytes]]) -> No
             model, arrays = "river", {"linear": named(np.array(flat), RIVER_COLUMNS)}
         else:
             continue
-        state.cells.table(f"model-{model}", Codec(b"", bytes, bytes, conflict)).put(
-            ONLY, saved(int(posts), arrays)
-        )
+        _put_bytes(state, (f"model-{model}", *ONLY), saved(int(posts), arrays))
+
+
+def _convert_rejected(state: State, cells: Sequence[tuple[Address, bytes]]) -> None:
+    for (_, partition, offset), value in cells:
+        state.rejected.put((PUBLIC, log_order(partition, offset)), state.rejected.codec.decode(value))
+
+
+def _convert_chunks(in_use: int, state: State, cells: Sequence[tuple[Address, bytes]]) -> None:
+    for (_, model, index), value in cells:
+        if model == in_use:
+            _put_bytes(state, chunk_address(model, index), value)
+
+
+def _drop(state: State, cells: Sequence[tuple[Address, bytes]]) -> None:
+    """They are made again from the pairs."""
+
+
+def _put_bytes(state: State, address: Address, value: bytes) -> None:
+    table, owner, id = address
+    state.cells.table(table, Codec(b"", bytes, bytes, conflict)).put((owner, id), value)
 
 
 def _shape(state: State) -> Shape:

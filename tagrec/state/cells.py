@@ -41,6 +41,8 @@ class Table(dict[Key, Value]):
         self.name, self.codec = name, codec
         self._ids = defaultdict[int, list[int]](list)  # by owner
         self._listed = 0
+        # If set, a cell that another process changes is read at once, cached or not, and handed to this.
+        self.on_taken: Callable[[Key, Value], None] | None = None
 
     def __missing__(self, key: Key) -> Value:
         return self.codec.empty
@@ -76,6 +78,10 @@ class Table(dict[Key, Value]):
             self._ids[other].append(id)
         self._listed = len(self)
         return {id: self[owner, id] for id in self._ids.get(owner, ())}
+
+    def ids_of(self, owner: int) -> list[int]:
+        """Those of `owned_by`, in order."""
+        return sorted(self.owned_by(owner))
 
     def scan(self, owner: int) -> Iterator[tuple[int, Value]]:
         """An owner's cells by id as they were last committed, one at a time and in no order."""

@@ -26,6 +26,10 @@ def record(
     return Codec(empty, decode, lambda value: None if value == empty else encode(value), merge)
 
 
+def optional(shape: Any) -> Codec[Any]:
+    return record(shape, None)
+
+
 def latest(shape: Any, length: int) -> Codec[list[Any]]:
     """A list that keeps its last entries."""
     return record(list[shape], [], lambda base, mine, theirs: _both(base, mine, theirs)[-length:])

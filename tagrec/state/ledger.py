@@ -94,6 +94,14 @@ class Pair(Struct, array_like=True, frozen=True, gc=False, omit_defaults=True):
         return self.resource and (tags, details, self.private)
 
 
+class Queue(Struct, array_like=True, frozen=True, gc=False):
+    """The numbers of a user's events that wait: a long edit, and those that came after it."""
+
+    first: int = 0
+    end: int = 0
+    turn: int = 0  # random, and new whenever the first has been worked on
+
+
 class Profile(Struct, array_like=True, gc=False, omit_defaults=True):
     """A user. Once forgotten, only times and hashes are left."""
 
@@ -105,9 +113,9 @@ class Profile(Struct, array_like=True, gc=False, omit_defaults=True):
     collections: dict[int, int] = {}  # each one's first import
     forgotten: Step | None = None
     erased: tuple[int, ...] = ()  # the marks of forgotten events that their time alone would not keep out
-    revived: tuple[
-        int, ...
-    ] = ()  # collections whose undated rows may come in, although the user is forgotten
+    revived: tuple[int, ...] = ()  # collections whose undated rows may come in despite a forget
+    idle_forgets: int = 0  # that came before any other event, and so had nothing to erase
+    queue: Queue | None = None
 
 
 class Uses(Struct, array_like=True, frozen=True, gc=False):
@@ -129,6 +137,13 @@ class Uses(Struct, array_like=True, frozen=True, gc=False):
         if len(self.spellings) == 1:
             return next(iter(self.spellings))
         return max(self.spellings, key=lambda spelling: (self.spellings[spelling], spelling))
+
+
+class OwnUses(Uses, frozen=True, omit_defaults=True):
+    """One user's uses of a tag, and where."""
+
+    resources: bytes = b""  # the newest, packed
+    pages: int = 0  # of older ones
 
 
 class Holders(Struct, array_like=True, frozen=True, gc=False, omit_defaults=True):

@@ -1,16 +1,17 @@
-"""Tables over a store's cells. They keep what they have read for as long as the store's version stands, and
-remember what changed, so that a commit can be merged with another's."""
+"""Tables over a store's cells. They keep what they have read until a commit changes it, and remember their
+own changes, so that those can be merged with another's."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from copy import copy
 from itertools import filterfalse, repeat
-from typing import NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
 
-from tagrec.state.cells import Cells, Codec, Key, Table, Value, Wanted
+from tagrec.state.cells import ONLY, Cells, Codec, Key, Table, Value, Wanted
 
 Address = tuple[str, int, int]  # (table, owner, id)
 Writes = dict[Address, bytes | None]  # None deletes
-Version = bytes | None  # differs after every commit; None for an empty store
+Version = bytes  # differs after every commit; empty for a store that has had none
+Places = list[tuple[str, int, list[int]]]  # (table, owner, ids)
 
 MOST_CACHED_BYTES = 128 * 1024 * 1024  # as stored; in memory it is two or three times that
 CELL_OVERHEAD_BYTES = 400
@@ -22,12 +23,17 @@ class CellValues(NamedTuple):
     values: list[bytes | None]
 
 
-class CellReader(Protocol):
-    def read(self, addresses: Sequence[Address]) -> CellValues:
-        """The cells as they all stood at one version."""
+class Changes(NamedTuple):
+    latest: Version
+    versions: list[Version]  # that lead there
+    places: Places | None  # None if they are no longer known, or the store has gone back
 
-    def scan(self, table: str, owner: int) -> Iterator[tuple[int, bytes]]:
-        """The id and value of each of an owner's cells in a table, in no order."""
+
+class CellReader(Protocol):
+    def read(self, addresses: Sequence[Address]) -> CellValues: ...
+    def changes_since(self, version: Version) -> Changes: ...
+    def ids(self, table: str, owner: int) -> Iterable[int]: ...
+    def scan(self, table: str, owner: int) -> Iterator[tuple[int, bytes]]: ...
 
 
 class StoredTable(Table[Value]):
@@ -35,6 +41,7 @@ class StoredTable(Table[Value]):
         super().__init__(name, codec)
         self._cells = cells
         self.before: dict[Key, Value] = {}  # what each changed cell held at the last commit
+        self.sizes: dict[Key, int] = {}
 
     def __missing__(self, key: Key) -> Value:
         raise LookupError(f"a cell of table {self.name!r} was used before it was loaded")
@@ -62,15 +69,33 @@ class StoredTable(Table[Value]):
     def owned_by(self, owner: int) -> dict[int, Value]:
         return dict(self.scan(owner)) | {id: self[owner, id] for other, id in self.before if other == owner}
 
+    def ids_of(self, owner: int) -> list[int]:
+        changed = (id for other, id in self.before if other == owner)
+        return sorted({*self._cells.store.ids(self.name, owner), *changed})
+
     def scan(self, owner: int) -> Iterator[tuple[int, Value]]:
         return ((id, self.codec.decode(value)) for id, value in self._cells.store.scan(self.name, owner))
+
+    def take(self, key: Key, stored: bytes | None, *, is_news: bool) -> None:
+        """What the store holds now, with the changes that were made here. Raises ConflictError."""
+        value = self.codec.parse(stored)
+        if key in self.before:
+            base = self.before[key]
+            if not is_news and stored == self.codec.encode(base):
+                return
+            self.before[key], value = value, self.codec.merge(base, self[key], value)
+        dict.__setitem__(self, key, value)
+
+
+Cell = tuple[StoredTable[Any], Key]
 
 
 class StoredCells(Cells):
     def __init__(self, store: CellReader) -> None:
         super().__init__()
         self.store = store
-        self.version: Version = None  # no cached cell is older than this
+        self.version: Version = b""  # no cached cell is older than this
+        self._later_versions = set[Version]()  # at which some were read
         self._litter: list[object] = []  # freed bit by bit, as all at once it would hold up a query
         self._cached_bytes = 0
 
@@ -79,59 +104,104 @@ class StoredCells(Cells):
 
     def load_all(self, wanted: Iterable[Wanted]) -> None:
         del self._litter[-FREED_AT_ONCE:]
-        missing = [(table, key) for table, keys in wanted for key in {*filterfalse(table.__contains__, keys)}]
-        if not missing:
-            return
-        version, values = self.store.read([(table.name, *key) for table, key in missing])
-        if not self._cached_bytes:
-            self.version = version
-        for (table, key), stored in zip(missing, values, strict=True):
+        missing: dict[tuple[str, Key], Any] = {
+            (table.name, key): (table, key)
+            for table, keys in wanted
+            for key in filterfalse(table.__contains__, keys)
+        }
+        for (table, key), stored in self._read([*missing.values()]) if missing else ():
             dict.__setitem__(table, key, table.codec.parse(stored))
-        self._count(values)
 
     def refresh(self) -> None:
-        """Start a batch or a request: drop what is cached if the store has moved on, or if it is too much."""
-        if not self._cached_bytes:
-            return
-        if self._cached_bytes > MOST_CACHED_BYTES or self.store.read([]).version != self.version:
+        """Start a batch or a request."""
+        if self._cached_bytes > MOST_CACHED_BYTES:
             self.clear()
+        elif self._cached_bytes:
+            self.catch_up()
+
+    def catch_up(self) -> None:
+        """Take in the commits of others, and merge what was changed here. Raises ConflictError."""
+        latest, versions, places = self.store.changes_since(self.version)
+        known = places is not None and self._later_versions.issubset(versions)
+        again = self._drop(places or []) if known else self._drop_unchanged()
+        self.version, self._later_versions = latest, set()
+        try:
+            for (table, key), stored in self._read(again):
+                table.take(key, stored, is_news=known)
+                if table.on_taken:
+                    table.on_taken(key, table[key])
+        except BaseException:
+            self.clear()
+            raise
+
+    def is_current(self) -> bool:
+        """As far as it has seen."""
+        return not self._later_versions
 
     def clear(self) -> None:
-        self._litter.clear()
         for table in self.tables.values():
-            self._litter += table.keys()
-            self._litter += table.values()
-            dict.clear(table)
             table.before.clear()
-        for drop in self.on_clear:
-            drop()
-        self._cached_bytes = 0
+        self._drop_unchanged()
+        self._later_versions.clear()
 
     def changes(self) -> Iterator[tuple[Address, bytes | None]]:
         for name, table in self.tables.items():
             for owner, id in table.before:
                 yield (name, owner, id), table.codec.encode(table[owner, id])
 
-    def merged(self, changes: Writes, current: Sequence[bytes | None]) -> Writes:
-        """The changes as they apply on top of what the store now holds. Raises ConflictError."""
-        writes = dict(changes)
-        for (name, owner, id), theirs in zip(changes, current, strict=True):
-            table, codec = self.tables[name], self.tables[name].codec
-            base = table.before[owner, id]
-            if theirs != codec.encode(base):
-                writes[name, owner, id] = codec.encode(
-                    codec.merge(base, table[owner, id], codec.parse(theirs))
-                )
-        return writes
-
     def committed(self, version: Version, changes: Writes) -> None:
         """The store now holds exactly what is cached."""
-        self.version = version
-        self._count(changes.values())
+        self.version, self._later_versions = version, set()
+        for (name, owner, id), value in changes.items():
+            self._count(self.tables[name], (owner, id), value)
         self._litter.clear()
         for table in self.tables.values():
             self._litter += table.before.values()
             table.before.clear()
 
-    def _count(self, values: Iterable[bytes | None]) -> None:
-        self._cached_bytes += sum(CELL_OVERHEAD_BYTES + len(value or b"") for value in values)
+    def _read(self, cells: Sequence[Cell]) -> Iterator[tuple[Cell, bytes | None]]:
+        if not cells:
+            return iter(())
+        version, values = self.store.read([(table.name, *key) for table, key in cells])
+        if not self._cached_bytes:
+            self.version = version
+        elif version != self.version:
+            self._later_versions.add(version)
+        for (table, key), stored in zip(cells, values, strict=True):
+            self._count(table, key, stored)
+        return zip(cells, values, strict=True)
+
+    def _drop(self, places: Places) -> list[Cell]:
+        """Returns those that are better read again at once, all in one trip."""
+        again: dict[tuple[str, Key], Cell] = {}
+        for name, owner, ids in places:
+            if not (table := self.tables.get(name)):
+                continue
+            keys = zip(repeat(owner), ids)
+            for key in keys if table.on_taken else filter(table.__contains__, keys):
+                if table.on_taken or key == ONLY or key in table.before:
+                    again[name, key] = table, key
+                else:
+                    dict.__delitem__(table, key)
+                    self._cached_bytes -= table.sizes.pop(key)
+        return [*again.values()]
+
+    def _drop_unchanged(self) -> list[Cell]:
+        """Returns the others."""
+        self._litter.clear()
+        for table in self.tables.values():
+            self._litter += table.keys()
+            self._litter += table.values()
+            changed = {key: table[key] for key in table.before}
+            dict.clear(table)
+            dict.update(table, changed)
+            table.sizes.clear()
+        for drop in self.on_clear:
+            drop()
+        self._cached_bytes = 0
+        return [(table, key) for table in self.tables.values() for key in table.before]
+
+    def _count(self, table: StoredTable[Any], key: Key, stored: bytes | None) -> None:
+        size = CELL_OVERHEAD_BYTES + len(stored or b"")
+        self._cached_bytes += size - table.sizes.get(key, 0)
+        table.sizes[key] = size

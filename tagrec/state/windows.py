@@ -8,7 +8,6 @@ the log. Windows are never changed in place, and kernels address an entry by the
 """
 
 from collections.abc import Sequence
-from itertools import pairwise
 
 import numpy as np
 
@@ -30,6 +29,10 @@ EMPTY: Window = np.zeros(1, np.int64)
 
 def log_order(partition: int, offset: int) -> int:
     return partition << OFFSET_BITS | offset
+
+
+def partition_and_offset(order: int) -> tuple[int, int]:
+    return divmod(order, 1 << OFFSET_BITS)
 
 
 def single(
@@ -217,12 +220,22 @@ def commonest(window: Window, k: int) -> Ints:
 
 def reconcile(base: Window, mine: Window, theirs: Window, size: int) -> Window:
     """Their window, with the entries that I added to `base` and without those that I took from it."""
-    before, kept, other = _split(base), _split(mine), _split(theirs)
-    merged = [np.frombuffer(entry, np.int64) for entry in (other - (before - kept)) | (kept - before)]
-    merged.sort(key=lambda entry: (entry[TIME], entry[ORDER]), reverse=True)
-    return np.concatenate([[min(size, len(merged))], *merged[:size]], dtype=np.int64)
+    return union(_difference(mine, base), _difference(theirs, _difference(base, mine)), size)
 
 
-def _split(window: Window) -> set[bytes]:
-    packed, bounds = window.tobytes(), [*(entries(window) * window.itemsize).tolist(), window.nbytes]
-    return {packed[start:stop] for start, stop in pairwise(bounds)}
+@kernel
+def _difference(window: Window, other: Window) -> Window:
+    """The entries that the other does not have just so."""
+    kept = np.empty(len(window), np.int64)
+    count, end, twin = 0, FIRST, FIRST
+    for entry in entries(window):
+        while twin < len(other) and _place(other, twin) > _place(window, entry):
+            twin = after(other, twin)
+        length, equal = after(window, entry) - entry, 0
+        while equal < length and twin + equal < len(other) and window[entry + equal] == other[twin + equal]:
+            equal += 1
+        if equal < length:
+            end = _copy(window, entry, entry + length, kept, end)
+            count += 1
+    kept[COUNT] = count
+    return kept[:end]

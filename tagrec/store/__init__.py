@@ -1,14 +1,14 @@
-"""Where the state is kept: Redis, or a SQLite file in the data folder."""
+"""Where the state is kept: one Redis, a Redis Cluster, or a SQLite file in the data folder."""
 
 from tagrec.settings import Settings
-from tagrec.store.base import Store
+from tagrec.store.store import Store
 
 
 def open_store(settings: Settings) -> Store:
     if settings.redis:
-        from tagrec.store.redis import RedisStore
+        from tagrec.store.redis import RedisShards
 
-        return RedisStore(settings.redis.get_secret_value(), settings.name)
-    from tagrec.store.sqlite import SqliteStore
+        return Store(RedisShards(settings.redis.get_secret_value(), settings.name))
+    from tagrec.store.sqlite import SqliteShard
 
-    return SqliteStore(settings.data_file("store.sqlite"))
+    return Store(SqliteShard(settings.data_file("store.sqlite")))

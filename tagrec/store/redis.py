@@ -1,162 +1,108 @@
-"""The store on Redis: one hash for each table and owner, with a field for each id."""
+"""The store's shards on Redis: one on a lone server, and many on a cluster."""
 
-import logging
-import time
-from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
-from itertools import islice
-from typing import Any
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import chain, filterfalse, islice
 
-import redis
+from tagrec.state.cells import PUBLIC
+from tagrec.state.stored_cells import Address
+from tagrec.store import redis_keys
+from tagrec.store import redis_scripts as scripts
+from tagrec.store.base import HEAD, MOST_LISTED, Found, Listing, Part, Stamp, UndoableShards
+from tagrec.store.redis_keys import FIELD, SHARDS, Keys
+from tagrec.store.redis_nodes import Command, Nodes
+from tagrec.store.versions import unclaimed
 
-from tagrec.domain.errors import IncompatibleError, InvalidError, UnavailableError
-from tagrec.state.stored_cells import Address, CellValues, Version, Writes
-from tagrec.store.base import CLEARING, by_owner, known_format, new_version
-
-CONNECT_SECONDS, REPLY_SECONDS = 2, 10
-ROLE_SECONDS = 1.0  # how often to ask whether the node is still the master
-
-logger = logging.getLogger(__name__)
+Cell = tuple[bytes, bytes, bytes]  # key, field, value
 
 
-class RedisStore:
+class RedisShards(UndoableShards):
     is_remote = True
 
     def __init__(self, url: str, name: str) -> None:
-        try:
-            # A client from a URL never sends a command again after a time-out, unlike `Redis(host=...)`.
-            self._redis: Any = redis.from_url(
-                url, socket_connect_timeout=CONNECT_SECONDS, socket_timeout=REPLY_SECONDS
-            )
-        except ValueError:
-            raise InvalidError("TAGREC_REDIS must be an address such as redis://localhost:6379/0") from None
-        self._name, self._version_key = name, f"{name}:version"
-        self._role_due = 0.0
-        try:
-            with self._reaching():
-                self._redis.ping()
-        except TypeError:  # the client passes the address's options on unchecked
-            raise InvalidError(
-                "TAGREC_REDIS has an option that its scheme lacks; TLS needs rediss://"
-            ) from None
-        if not self._check_eviction():
-            logger.warning("Redis does not tell its maxmemory-policy: make sure that it is noeviction")
+        self._nodes, self._keys = Nodes(url), Keys(name)
+        self.others = range(SHARDS if self._nodes.is_cluster else 0)
 
-    def read(self, addresses: Sequence[Address]) -> CellValues:
-        if not addresses:
-            with self._reaching():
-                return CellValues(known_format(self._redis.get(self._version_key)), [])
-        hashes = by_owner(addresses)
-        with self._reaching():
-            version, replies = self._at_one_version(hashes)
-        values = dict(zip(hashes, map(iter, replies), strict=True))
-        return CellValues(
-            known_format(version), [next(values[table, owner]) for table, owner, _ in addresses]
+    def shard_of(self, address: Address) -> int:
+        return redis_keys.shard_of(address) if self.others else HEAD
+
+    def read(self, wanted: Mapping[int, Sequence[Address]]) -> dict[int, Found]:
+        commands = []
+        for shard, addresses in wanted.items():
+            cells = [*map(self._keys.cell, addresses)]
+            keys = [self._keys.stamp(shard), *(key for key, _ in cells)]
+            commands.append(_script(scripts.READ, keys, [field for _, field in cells]))
+        replies = zip(wanted, self._nodes.run(commands), strict=True)
+        return {shard: Found(stamp or b"", values) for shard, (stamp, *values) in replies}
+
+    def listing(self, table: str, owner: int) -> Listing:
+        if owner == PUBLIC:
+            keys = self._nodes.keys(self._keys.public_pattern(table))
+            return Listing(None, dict.fromkeys(map(Keys.id_in, keys)))
+        address = table, owner, 0
+        places = self._keys.stamp(self.shard_of(address)), self._keys.cell(address)[0]
+        ((stamp, whole, found),) = self._nodes.run([_script(scripts.LIST, places, [MOST_LISTED])])
+        fields, values = (found[::2], found[1::2]) if whole else (found, [None] * len(found))
+        ids = (id for (id,) in map(FIELD.unpack, fields))
+        return Listing(stamp or b"", dict(zip(ids, values, strict=True)))
+
+    def write(self, parts: Mapping[int, Part]) -> bool:
+        self._nodes.check_eviction()  # the policy can change while Redis runs
+        commands = []
+        for shard, (expected, stamp, writes, undoable) in parts.items():
+            cells = [(*self._keys.cell(address), value or b"") for address, value in writes.items()]
+            commands.append(self._writing(shard, expected, stamp, scripts.KEEP_UNDO * undoable, cells))
+        return all(self._nodes.run(commands))
+
+    def undo(self, shard: int, stamp: Stamp, claim: bytes) -> Stamp | None:
+        places = self._keys.stamp(shard), self._keys.undo(shard)
+        ((found, entry),) = self._nodes.run([_script(scripts.LAST_UNDO, places)])
+        if found != stamp or not entry:
+            return None if found == stamp else bytes(found)
+        earlier, cells = (
+            unclaimed(entry[0]) + claim,
+            [*zip(entry[1::3], entry[2::3], entry[3::3], strict=True)],
         )
+        (done,) = self._nodes.run([self._writing(shard, stamp, earlier, scripts.UNDO, cells)])
+        return earlier if done else stamp
 
-    def scan(self, table: str, owner: int) -> Iterator[tuple[int, bytes]]:
-        seen = set()  # HSCAN may return a field twice
-        with self._reaching():
-            for field, value in self._redis.hscan_iter(self._key(table, owner), count=1000):
-                if field not in seen:
-                    seen.add(field)
-                    yield int(field), value
+    def drop_undo(self, seconds: float) -> None:
+        lists = map(self._keys.undo, (HEAD, *self.others))
+        self._nodes.run([_script(scripts.DROP_UNDO, [key], [seconds]) for key in lists])
 
-    def commit(self, expected: Version, writes: Writes) -> Version:
-        self._check_eviction()  # the policy can change while Redis runs
-        kept = defaultdict[str, dict[int, bytes]](dict)
-        gone = defaultdict[str, list[int]](list)
-        for (table, owner, id), value in writes.items():
-            if value is None:
-                gone[self._key(table, owner)].append(id)
-            else:
-                kept[self._key(table, owner)][id] = value
-        with self._reaching(), self._redis.pipeline() as transaction:
-            transaction.watch(self._version_key)
-            if transaction.get(self._version_key) != expected:
-                return None
-            transaction.multi()
-            for key, fields in kept.items():
-                transaction.hset(key, mapping=fields)
-            for key, ids in gone.items():
-                transaction.hdel(key, *ids)
-            transaction.set(self._version_key, version := new_version())
-            try:
-                transaction.execute()
-            except redis.WatchError:
-                # Also raised when the connection breaks. Had the commit landed, its offsets conflict next.
-                return None
-        return version
+    def empty(self, stamp: Stamp) -> None:
+        # The stamps keep out a commit that is under way, and go last, so that a node cannot lose the
+        # deletions unnoticed.
+        stamps = [*map(self._keys.stamp, (HEAD, *self.others))]
+        self._nodes.run([("SET", key, stamp) for key in stamps])
+        unstamped = filterfalse({*stamps}.__contains__, self._nodes.keys(f"{self._keys.name}:*"))
+        while keys := [*islice(unstamped, MOST_LISTED)]:
+            self._nodes.run([("UNLINK", key) for key in keys])
+        self._nodes.run([("UNLINK", key) for key in stamps[1:]])
+
+    def adopt_first_format(self) -> None:
+        """It had a hash `NAME:TABLE:OWNER` with the ids as its fields, and never a cluster."""
+        for old in self._nodes.keys(f"{self._keys.name}:[a-z]*:*"):
+            _, table, owner = old.decode().split(":")
+            while ids := self._nodes.run([("HRANDFIELD", old, MOST_LISTED)])[0]:
+                cells = [self._keys.cell((table, int(owner), int(id))) for id in ids]
+                fields = chain.from_iterable(zip(ids, (field for _, field in cells), strict=True))
+                self._nodes.run([_script(scripts.ADOPT, [old, *(key for key, _ in cells)], fields)])
 
     def scrub(self) -> None:
         """Redis's files are its own. They drop old values when it next rewrites them."""
 
-    def clear(self, first: Writes) -> None:
-        with self._reaching():
-            self._redis.set(self._version_key, CLEARING)
-            keys = self._redis.scan_iter(f"{self._name}:*", count=1000, _type="hash")
-            while some := list(islice(keys, 1000)):
-                self._redis.unlink(*some)
-        self.commit(CLEARING, first)
-
     def close(self) -> None:
-        self._redis.close()
+        self._nodes.close()
 
-    def _at_one_version(self, hashes: dict[tuple[str, int], list[int]]) -> tuple[Version, list[Any]]:
-        """Redis before 7.4 refuses MULTI at maxmemory, so use it only if a commit gets in between."""
-        while True:
-            before, *replies, after = self._fetch(hashes, atomic=False)
-            if before != after:
-                with suppress(redis.OutOfMemoryError):  # that commit filled it
-                    before, *replies, after = self._fetch(hashes, atomic=True)
-            if before == after:
-                return before, replies
+    def _writing(
+        self, shard: int, expected: Stamp, stamp: Stamp, undo: bytes, cells: Sequence[Cell]
+    ) -> Command:
+        keys = [self._keys.stamp(shard), self._keys.undo(shard), *(cell[0] for cell in cells)]
+        return _script(
+            scripts.WRITE, keys, [expected, stamp, undo, *(part for cell in cells for part in cell[1:])]
+        )
 
-    def _fetch(self, hashes: dict[tuple[str, int], list[int]], *, atomic: bool) -> Any:
-        with self._redis.pipeline(transaction=atomic) as pipeline:
-            pipeline.get(self._version_key)
-            for place, ids in hashes.items():
-                pipeline.hmget(self._key(*place), ids)
-            return pipeline.get(self._version_key).execute()
 
-    def _leave_a_replica(self) -> None:
-        """A demoted node keeps its connections and answers reads, however stale, with no error."""
-        if time.monotonic() < self._role_due:
-            return
-        self._role_due = time.monotonic() + ROLE_SECONDS
-        with suppress(redis.ResponseError):
-            if self._redis.info("replication").get("role") == "slave":
-                self._reconnect()
-
-    def _reconnect(self) -> None:
-        """New connections go wherever the address leads now."""
-        self._redis.connection_pool.disconnect(inuse_connections=False)
-
-    def _check_eviction(self) -> bool:
-        """Whether Redis tells its policy. `volatile-*` evicts only keys that expire, and ours never do."""
-        with self._reaching():
-            try:
-                policy = self._redis.info("memory").get("maxmemory_policy", "")  # hosts often block CONFIG
-            except redis.ResponseError:
-                return False
-        if policy.startswith("allkeys"):
-            raise IncompatibleError(
-                f"Redis may evict tagrec's keys, as its maxmemory-policy is {policy}: set it to noeviction, "
-                "and run `tagrec rebuild` if it has evicted any"
-            )
-        return bool(policy)
-
-    def _key(self, table: str, owner: int) -> str:
-        return f"{self._name}:{table}:{owner}"
-
-    @contextmanager
-    def _reaching(self) -> Iterator[None]:
-        try:
-            self._leave_a_replica()
-            yield
-        except redis.RedisError as error:
-            self._reconnect()
-            # A failed pipeline's message quotes the command, and so what users posted.
-            cause = str(error).rpartition("caused error: ")[2]
-            raise UnavailableError(f"cannot use Redis: {cause}") from None
+def _script(text: str, keys: Sequence[bytes], arguments: Iterable[object] = ()) -> Command:
+    """With its text, so that no node can lack it."""
+    return "EVAL", text, len(keys), *keys, *arguments

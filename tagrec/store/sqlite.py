@@ -1,30 +1,29 @@
-"""The store as one SQLite file."""
+"""The store's one shard as a SQLite file."""
 
 import sqlite3
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from queue import LifoQueue
 
 from tagrec.disk.database import Database
-from tagrec.state.stored_cells import Address, CellValues, Version, Writes
-from tagrec.store.base import by_owner, known_format, new_version
+from tagrec.state.stored_cells import Address
+from tagrec.store.base import CHANGES, HEAD, MOST_LISTED, Found, Listing, Part, Shards, Stamp, by_owner
 
 CREATE = """CREATE TABLE IF NOT EXISTS cells (
     name TEXT NOT NULL, owner INTEGER NOT NULL, id INTEGER NOT NULL, value BLOB NOT NULL,
     UNIQUE (name, owner, id)
 )"""
-GET = "SELECT id, value FROM cells WHERE name = ? AND owner = ? AND id"
+OWNED = "FROM cells WHERE name = ? AND owner = ?"
+GET = f"SELECT id, value {OWNED} AND id"
 PUT = """INSERT INTO cells VALUES (?, ?, ?, ?)
     ON CONFLICT (name, owner, id) DO UPDATE SET value = excluded.value"""
-DELETE = "DELETE FROM cells WHERE name = ? AND owner = ? AND id = ?"
-SCAN = "SELECT id, value FROM cells WHERE name = ? AND owner = ? AND id >= ? ORDER BY id LIMIT 1000"
 MOST_IDS = 100  # in one statement; each number of them is a statement to prepare and cache
 READERS = 6
-VERSION: Address = ("version", 0, 0)
+STAMP: Address = ("version", 0, 0)
 
 
-class SqliteStore:
+class SqliteShard(Shards):
     is_remote = False
 
     def __init__(self, path: Path) -> None:
@@ -38,60 +37,60 @@ class SqliteStore:
         for reader in self._readers:
             self._idle.put(reader)
 
-    def read(self, addresses: Sequence[Address]) -> CellValues:
-        if not addresses:
-            with self._reader() as reader, reader.use() as db:
-                return CellValues(known_format(_version(db)), [])
+    def read(self, wanted: Mapping[int, Sequence[Address]]) -> dict[int, Found]:
         found: dict[tuple[str, int], dict[int, bytes]] = {}
-        with self._reader() as reader, reader.transaction("DEFERRED") as db:
-            version = known_format(_version(db))
-            for place, ids in by_owner(addresses).items():
+        with self._reading() as db:
+            stamp = _stamp(db)
+            for place, ids in by_owner(addresses := wanted[HEAD]).items():
                 values = found[place] = {}
                 for start in range(0, len(ids), MOST_IDS):
                     some = ids[start : start + MOST_IDS]
                     values.update(db.execute(f"{GET} IN (?{',?' * (len(some) - 1)})", (*place, *some)))
-        return CellValues(version, [found[table, owner].get(id) for table, owner, id in addresses])
+        return {HEAD: Found(stamp, [found[table, owner].get(id) for table, owner, id in addresses])}
 
-    def scan(self, table: str, owner: int) -> Iterator[tuple[int, bytes]]:
-        start = -(1 << 63)
-        while start < 1 << 63:
-            with self._reader() as reader, reader.use() as db:
-                page = db.execute(SCAN, (table, owner, start)).fetchall()
-            if not page:
-                return
-            yield from page
-            start = page[-1][0] + 1
+    def listing(self, table: str, owner: int) -> Listing:
+        with self._reading() as db:
+            cells = dict(db.execute(f"SELECT id, value {OWNED} LIMIT {MOST_LISTED}", (table, owner)))
+            if len(cells) == MOST_LISTED:
+                cells = dict(db.execute(f"SELECT id, NULL {OWNED}", (table, owner))) | cells
+            return Listing(_stamp(db), cells)
 
-    def commit(self, expected: Version, writes: Writes) -> Version:
+    def write(self, parts: Mapping[int, Part]) -> bool:
+        expected, stamp, cells, _ = parts[HEAD]
         with self._writing.transaction() as db:
-            if _version(db) != expected:
-                return None
-            cells = writes | {VERSION: (version := new_version())}
-            db.executemany(PUT, ((*at, value) for at, value in cells.items() if value is not None))
-            db.executemany(DELETE, [at for at, value in cells.items() if value is None])
-        return version
+            if _stamp(db) != expected:
+                return False
+            db.executemany(PUT, ((*at, value) for at, value in (cells | {STAMP: stamp}).items() if value))
+            db.executemany(f"DELETE {OWNED} AND id = ?", [at for at, value in cells.items() if not value])
+        return True
 
-    def scrub(self) -> None:
-        self._writing.scrub()
-
-    def clear(self, first: Writes) -> None:
+    def empty(self, stamp: Stamp) -> None:
         with self._writing.transaction() as db:
             db.execute("DELETE FROM cells")
-            db.executemany(PUT, ((*at, value) for at, value in (first | {VERSION: new_version()}).items()))
+            db.execute(PUT, (*STAMP, stamp))
+
+    def adopt_first_format(self) -> None:
+        """They are in their places."""
+
+    def scrub(self) -> None:
+        with self._writing.transaction() as db:
+            db.execute("DELETE FROM cells WHERE name = ?", (CHANGES,))
+        self._writing.scrub()
 
     def close(self) -> None:
         for database in *self._readers, self._writing:
             database.close()
 
     @contextmanager
-    def _reader(self) -> Iterator[Database]:
+    def _reading(self) -> Iterator[sqlite3.Connection]:
         reader = self._idle.get()
         try:
-            yield reader
+            with reader.transaction("DEFERRED") as db:
+                yield db
         finally:
             self._idle.put(reader)
 
 
-def _version(db: sqlite3.Connection) -> Version:
-    row = db.execute(f"{GET} = ?", VERSION).fetchone()
-    return row[1] if row else None
+def _stamp(db: sqlite3.Connection) -> Stamp:
+    row = db.execute(f"{GET} = ?", STAMP).fetchone()
+    return row[1] if row else b""

@@ -54,7 +54,8 @@ def test_cold_queries_make_two_trips_and_warm_ones_none(settings):
         ]
         for most, queries in cases:
             engine = Engine(
-                settings, cells := StoredCells(SimpleNamespace(read=read, scan=service.store.scan))
+                settings,
+                cells := StoredCells(SimpleNamespace(read=read, changes_since=service.store.changes_since)),
             )
             assert trips_for(engine, *queries) == len(trips) <= most
             assert trips_for(engine, *queries) == 0

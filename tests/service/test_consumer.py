@@ -14,7 +14,7 @@ from tagrec.service.consumer import Consumer
 from tagrec.service.installation import Service
 from tagrec.settings import Settings
 from tagrec.state.cells import ONLY, PUBLIC
-from tests.support import SMALL_WINDOWS, Memory, awkward_posts, changed, drain, messages
+from tests.support import SMALL_WINDOWS, Memory, awkward_posts, changed, drain, messages, on_every_store
 
 POSTS = awkward_posts(400)
 
@@ -34,6 +34,7 @@ def publish(service, events):
     assert producer.flush(30) == 0
 
 
+@on_every_store
 @pytest.mark.parametrize("batch", [1, 7, 1000])
 def test_live_metrics_equal_evaluates(settings, batch):
     settings = changed(settings, batch=batch, **SMALL_WINDOWS)
@@ -70,7 +71,10 @@ class Interrupted:
     """A store in which something else happens just before the first commit."""
 
     def __init__(self, store, meanwhile):
-        self.read, self.scan, self._store, self._meanwhile = store.read, store.scan, store, [meanwhile]
+        self._store, self._meanwhile = store, [meanwhile]
+
+    def __getattr__(self, name):
+        return getattr(self._store, name)
 
     def commit(self, expected, writes):
         if self._meanwhile:
@@ -84,6 +88,7 @@ def interrupted(service, meanwhile):
     return Consumer(other)
 
 
+@on_every_store
 def test_a_batch_that_another_consumer_finished_is_not_committed_again(settings):
     with Service(settings) as service, closing(service.log.reader()) as reader:
         service.log.append(messages(POSTS[:60]))
@@ -119,10 +124,14 @@ class Partition:
         records = [Record(self._number, at, 2 * 10**12, value) for at, value in enumerate(values, start)]
         return Batch(records, {self._number: start + len(records)} if records else {})
 
+    def partitions(self):
+        return [self._number]
+
     def acknowledge(self, offsets):
         pass
 
 
+@on_every_store
 def test_two_consumers_that_always_collide_lose_none_of_each_others_work(settings):
     settings, posts = changed(settings, batch=20, models="fusion"), list(generate_posts(600, users=12))
     users = sorted({post["user"] for post in posts})

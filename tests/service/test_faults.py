@@ -22,7 +22,7 @@ from tagrec.store import open_store
 from tests import faults
 from tests.faults import Proxy, Site, eventful
 from tests.servers import KafkaServer, RedisServer, wait_until
-from tests.support import changed, drain, messages, run, serving
+from tests.support import changed, drain, messages, run, serving, shorten_turns
 
 EVENTS = eventful(400, seed=1)
 
@@ -146,14 +146,16 @@ def test_a_long_edit_is_not_taken_for_a_stuck_consumer(tmp_path, monkeypatch, ed
         return slow
 
     with Service(Settings(data=tmp_path, models="mpt")) as service, closing(service.log.reader()) as reader:
+        monkeypatch.setattr(service.store, "scrub", slowly(service.store.scrub, 0.6))
         consumer, problems = Consumer(service), []
         service.log.append(messages({"user": "ada", "resource": at, "tags": ["a"]} for at in range(100)))
         consumer.step(reader)
+        shorten_turns(monkeypatch, pairs=5)
         monkeypatch.setattr(consumer_module, "STUCK_SECONDS", 0.5)
         monkeypatch.setattr(History, "revise", slowly(History.revise, 0.01))
-        monkeypatch.setattr(service.store, "scrub", slowly(service.store.scrub, 0.6))
         service.log.append(messages([edit | {"user": "ada"}]))
-        assert consumer.step(reader) == 1
+        while service.behind(service.log.ends()):
+            consumer.step(reader)
     assert len(problems) >= 100 and not any(problems)
 
 
@@ -223,5 +225,5 @@ def test_only_a_redis_that_may_evict_our_keys_is_refused(store, caplog):
             open_store(settings)
         client.execute_command("ACL", "SETUSER", "default", "-info")
         with closing(open_store(settings)) as trusted:
-            assert trusted.commit(None, {("table", 0, 0): b"value"})
+            assert trusted.commit(b"", {("table", 0, 0): b"value"})
         assert "does not tell" in caplog.text

@@ -2,15 +2,16 @@ from contextlib import closing
 
 import pytest
 
+from tagrec.settings import Settings
 from tagrec.state.cells import ONLY, MemoryCells
 from tagrec.state.codecs import record
 from tagrec.state.stored_cells import StoredCells
-from tagrec.store.sqlite import SqliteStore
+from tagrec.store import open_store
 
 
 @pytest.fixture
 def stored(tmp_path):
-    with closing(SqliteStore(tmp_path / "store")) as store:
+    with closing(open_store(Settings(data=tmp_path))) as store:
         yield StoredCells(store)
 
 

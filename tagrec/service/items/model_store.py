@@ -4,6 +4,7 @@ import io
 import secrets
 import time
 from collections.abc import Callable, Mapping
+from itertools import count
 from typing import Any
 
 import msgspec
@@ -11,11 +12,12 @@ import numpy as np
 from msgspec.structs import replace
 
 from tagrec.domain.errors import UnavailableError
+from tagrec.state.cells import PUBLIC
 from tagrec.state.stored_cells import Address, Writes
-from tagrec.store.base import Store
+from tagrec.store.store import Store
 
 LABEL: Address = ("item-model", 0, 0)
-CHUNKS = "item-model-chunk"
+CHUNKS = "item-chunk"
 CHUNK_BYTES = 512 * 1024  # small enough to commit between two batches of a busy consumer
 LEASE_SECONDS = 20.0
 
@@ -34,6 +36,11 @@ class Label(msgspec.Struct, frozen=True):
     withdrawals: int = 0  # how many the store had seen when its training began
 
 
+def chunk_address(model: int, index: int) -> Address:
+    """One after the other, which spreads them evenly over a cluster."""
+    return CHUNKS, PUBLIC, model + index
+
+
 def read_label(store: Store) -> Label:
     return _label(store.read([LABEL]).values[0])
 
@@ -42,7 +49,7 @@ def read_model(store: Store, label: Label) -> dict[str, Any] | None:
     """None if it was replaced while it was read."""
     packed = io.BytesIO()
     for index in range(label.chunks):
-        (chunk,) = store.read([(CHUNKS, label.model, index)]).values
+        (chunk,) = store.read([chunk_address(label.model, index)]).values
         if chunk is None:
             return None
         packed.write(chunk)
@@ -77,18 +84,22 @@ class Lease:
         starts = range(0, packed.tell(), CHUNK_BYTES)
         for index, start in enumerate(starts):
             chunk = bytes(packed.getbuffer()[start : start + CHUNK_BYTES])
-            self._write(_renewed, {(CHUNKS, self._id, index): chunk})
+            self._write(_renewed, {chunk_address(self._id, index): chunk})
         now = time.time()
         new = Label(self._id, len(starts), events, now, now - started, self._id, now + LEASE_SECONDS)
         self._write(
             lambda label: replace(new, leftovers=(*label.leftovers, label.model), withdrawals=withdrawals)
         )
         for model in read_label(self._store).leftovers:
-            self._write(_renewed, {(CHUNKS, model, index): None for index in self._chunks_of(model)})
+            # From the last, as they are counted from the first.
+            for index in reversed(range(self._count_chunks(model))):
+                self._write(_renewed, {chunk_address(model, index): None})
         self._write(lambda label: replace(label, leftovers=()))
 
-    def _chunks_of(self, model: int) -> list[int]:
-        return [index for index, _ in self._store.scan(CHUNKS, model)]
+    def _count_chunks(self, model: int) -> int:
+        return next(
+            index for index in count() if not self._store.read([chunk_address(model, index)]).values[0]
+        )
 
     def _write(self, change: Callable[[Label], Label], writes: Writes | None = None) -> None:
         if not self._commit(lambda label: change(label) if label.trainer == self._id else None, writes or {}):

@@ -20,7 +20,7 @@ from tagrec.settings import Settings
 from tagrec.state.cells import ONLY, PUBLIC
 from tagrec.state.stored_cells import StoredCells
 from tagrec.store import open_store
-from tagrec.store.base import Store
+from tagrec.store.store import Store
 
 WAIT_SECONDS = 0.2
 

@@ -6,10 +6,10 @@ import time
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from tests import faults
-from tests.servers import KafkaServer, RedisServer
+from tests import cluster_faults, faults
+from tests.servers import KafkaServer, RedisCluster, RedisServer
 
-SCENARIOS = ("embedded", "servers", "rebalances")
+SCENARIOS = ("embedded", "servers", "rebalances", "cluster")
 EMBEDDED_SHARE = 0.4  # of the kills
 
 
@@ -17,6 +17,11 @@ def run(scenario: str, folder: Path, posts: int, kills: int, seed: int) -> objec
     embedded_kills = round(kills * EMBEDDED_SHARE)
     if scenario == "embedded":
         return faults.crashes_embedded(folder, posts, embedded_kills, seed)
+    if scenario == "cluster":
+        with KafkaServer(folder / "kafka") as kafka, RedisCluster(folder / "redis", replicas=1) as cluster:
+            return cluster_faults.crashes_failovers_and_moves(
+                folder, kafka, cluster, posts, rounds=3, seed=seed
+            )
     with KafkaServer(folder / "kafka") as kafka, RedisServer(folder / "redis") as redis:
         if scenario == "servers":
             return faults.crashes_and_outages(folder, kafka, redis, posts, kills - embedded_kills, seed)

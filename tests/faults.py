@@ -33,12 +33,12 @@ from tagrec.state.ledger import OwnUses, Pair
 from tagrec.state.windows import log_order
 from tagrec.store import redis_scripts as scripts
 from tests.servers import free_port, wait_until
-from tests.support import Running, changed
+from tests.support import TAGREC, Running, changed
 
 PATIENCE = 240  # seconds
 REQUEST_EVENTS = 25
 COUNTED = ("pairs", "profiles", "renames", "own-tags", "tag", "waiting", "backlog", "unerased")
-ORDERED = (*(kind.name for kind in WINDOW_KINDS), "tag-pages")
+ORDERED = (*(f"by-{kind.name}" for kind in WINDOW_KINDS), "tag-pages")
 
 
 def eventful(size, seed):
@@ -89,11 +89,13 @@ class Site(ExitStack):
             copy = "INSERT INTO taken VALUES (new.offset, new.timestamp_ms, new.value)"
             self._sql(f"CREATE TRIGGER witness AFTER INSERT ON records BEGIN {copy}; END")
 
-    def start(self, name, **changes):
+    def start(self, name, program=TAGREC, **changes):
         """`name` is a command, perhaps with a number."""
         command = name.split()[0]
         port = None if command == "consume" else self.http.base_url.port
-        self.running[name] = Running(command, settings=changed(self.settings, **changes), port=port)
+        self.running[name] = Running(
+            command, settings=changed(self.settings, **changes), port=port, program=program
+        )
         return self.running[name]
 
     def kill(self, name):

@@ -161,11 +161,11 @@ def run(*arguments, settings=None, input=None):
 class Running:
     """A long-running command, started on a free port and stopped by SIGTERM."""
 
-    def __init__(self, *arguments, settings=None, port=None):
+    def __init__(self, *arguments, settings=None, port=None, program=TAGREC):
         self.port = port or free_port()
         self.url = f"http://127.0.0.1:{self.port}"
         self.http = httpx.Client(base_url=self.url, timeout=120)
-        command = [*TAGREC, *map(str, arguments), "--port", str(self.port)]
+        command = [*program, *map(str, arguments), "--port", str(self.port)]
         self.process = subprocess.Popen(command, env=variables(settings or Settings()))
 
     def __enter__(self):

@@ -11,6 +11,7 @@ from tagrec.engine.tables import State
 from tagrec.evidence.context import Subject
 from tagrec.evidence.source import WindowKind
 from tagrec.evidence.sources import WINDOW_KINDS
+from tagrec.kernels import ids
 from tagrec.state import windows
 from tagrec.state.cells import PUBLIC, Key, Table, Wanted
 from tagrec.state.ledger import Pair, Step
@@ -63,7 +64,7 @@ class History:
 
     def _enter(self, user: int, resource: int, pair: Pair, posting: Step, snapshot: Sequence[int]) -> None:
         subject, owner = Subject(user, resource, pair.resource, pair.words), user if pair.private else PUBLIC
-        post = posting.time, posting.order, user, resource, [*map(tag_id, posting.tags)]
+        post = posting.time, posting.order, [*map(tag_id, posting.tags)]
         bare = windows.single(*post)
         for (_, keys, _, keeps_snapshots, keeps_words, personal), table, size in self._kept:
             tags_before, words = snapshot if keeps_snapshots else (), pair.words if keeps_words else ()
@@ -76,14 +77,14 @@ class History:
     def _withdraw(self, user: int, resource: int, pair: Pair) -> dict[int, list[int]]:
         """Returns the snapshot of each of the pair's posts that a window still held, by its order."""
         self._state.load(*(places := self._windows_of(user, resource, pair)))
-        snapshots: dict[int, list[int]] = {}
+        orders, snapshots = ids(pair.orders()), dict[int, list[int]]()
         for kept, (table, keys) in zip(self._kept, places, strict=True):
             for key in keys:
-                if len(rest := windows.without_pair(window := table[key], user, resource)) == len(window):
+                if len(rest := windows.without(window := table[key], orders)) == len(window):
                     continue
                 table.put(key, rest)
                 if kept.kind.keeps_snapshots:
-                    snapshots |= windows.snapshots_of_pair(window, user, resource)
+                    snapshots |= windows.snapshots_of(window, orders)
         for posting in pair.postings():
             self._count(user, resource, pair, posting, -1)
         return snapshots

@@ -93,6 +93,7 @@ class View:
             wording=wording,
             given=ids(given),
             restriction=self.vocabulary.restriction(ids(barred)),
+            own_orders=ids(pair.orders()) if pair.steps else NO_IDS,
             seeds=ids(seeds),
             spellings=seeds,
             asked=asked,

@@ -30,6 +30,7 @@ class Context(Struct, kw_only=True, frozen=True):
     restriction: Restriction = NO_RESTRICTION
     wording: Wording = NO_WORDING
     given: Ints = NO_IDS  # typed so far, or on the pair already
+    own_orders: Ints = NO_IDS  # of the user's posts on the resource, sorted
     seeds: Ints = NO_IDS  # candidates that may be in no window
     spellings: Mapping[int, str] = {}  # of the seeds
     asked: Post | Query | None = None

@@ -84,7 +84,7 @@ class Consumer:
             if not (batch.offsets or waiting):
                 return 0
             self._apply(batch, waiting)
-            self._commit(quick=len(batch.records) <= QUICK_BATCH and not waiting)
+            self._cells.commit(hopeful=len(batch.records) <= QUICK_BATCH and not waiting, paced=self._paced)
             reader.acknowledge(batch.offsets)
             self._erase()
         except BaseException as error:
@@ -152,18 +152,7 @@ class Consumer:
 
     def _erase(self) -> None:
         if self._erasure and self._erasure.carry_out():
-            self._commit(quick=True)
-
-    def _commit(self, *, quick: bool) -> None:
-        """Write state, metrics and offsets at once, merged with whatever others have committed meanwhile."""
-        cells = self._cells
-        while True:
-            if not (quick and cells.is_current()):
-                cells.catch_up()
-            changes = dict(self._paced(cells.changes()))
-            if version := self._store.commit(cells.version, changes):
-                return cells.committed(version, changes)
-            quick = False
+            self._cells.commit()
 
     def _audit_when_due(self) -> None:
         if time.monotonic() - self._audited_at > AUDIT_SECONDS:

@@ -84,7 +84,7 @@ class Service:
             if (shape := self._shape(state, consuming=True)) == state.shape.read(ONLY):
                 return
             state.shape.put(ONLY, shape)
-            if self.store.commit(cells.version, dict(cells.changes())):
+            if self.store.commit(cells.version, cells.changes()):
                 return
 
     def _shape(self, state: State, consuming: bool) -> Shape:

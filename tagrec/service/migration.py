@@ -30,7 +30,7 @@ from tagrec.state.codecs import conflict
 from tagrec.state.first_format import unmarked_removal
 from tagrec.state.ledger import Kind, Pair, Profile, Step
 from tagrec.state.stored_cells import Address, StoredCells
-from tagrec.state.windows import COUNT, log_order
+from tagrec.state.windows import COUNT, FIRST, after, log_order
 from tagrec.store.store import Store
 from tagrec.store.versions import ClearingError, FirstFormatError
 
@@ -39,6 +39,8 @@ logger = logging.getLogger(__name__)
 UNDER_WAY: Address = ("migration", 0, 0)
 OLD_PROFILES, OLD_PAIRS, OLD_HOLDERS, OLD_WEIGHTS = "profile", "ledger", "holders", "weights"
 OLD_OWN_TAGS, OLD_REJECTED, OLD_CHUNKS = "own-tag", "rejected", "item-model-chunk"
+OLD_WINDOWS = "user", "resource", "word", "everyone"
+OLD_PAIR_FIELDS = range(2, 4)  # of an entry of a window: its user and its resource
 CELLS_A_COMMIT, CHUNKS_A_COMMIT = 500, 8
 
 # Format 1 kept a model's weights in one array, in this order, under the model's name and their number.
@@ -82,11 +84,16 @@ def migrate(settings: Settings, store: Store) -> None:
         return
     logger.warning("Upgrading the store. This happens once, and is safe to interrupt.")
     store.adopt_first_format()
-    users, label = [*store.ids(OLD_PROFILES, PUBLIC)], read_label(store)
+    profiles = {
+        user: msgspec.msgpack.decode(its, type=OldProfile) for user, its in store.scan(OLD_PROFILES, PUBLIC)
+    }
+    users, label = [*profiles], read_label(store)
+    private_users = [user for user, profile in profiles.items() if profile.private_posts]
     partitions = State(settings, StoredCells(store)).offsets.read(ONLY)
     for table, owners, convert in (
         (OLD_PAIRS, users, _convert_pairs),
         (OLD_OWN_TAGS, users, _drop),
+        *((kind, [PUBLIC, *private_users], _convert_windows) for kind in OLD_WINDOWS),
         (OLD_PROFILES, [PUBLIC], _convert_profiles),  # only now, as they say whose pairs are left
         (OLD_HOLDERS, [PUBLIC], _drop),
         (OLD_WEIGHTS, [PUBLIC], _convert_weights),
@@ -118,7 +125,7 @@ def _replace_cells(settings: Settings, store: Store, addresses: list[Address], c
         if not cells:
             return
         convert(State(settings, changed := StoredCells(store)), cells)
-        if store.commit(version, dict(changed.changes()) | dict.fromkeys(addresses)):
+        if store.commit(version, changed.changes() | dict.fromkeys(addresses)):
             return
 
 
@@ -154,6 +161,17 @@ def _steps(old: OldPair) -> Iterator[Step]:
         yield Step(latest, 0, 0, time, order, tags, details if at == len(postings) else {}, migrated=True)
     if old.private:  # nobody knows since when, so no event from before now uncovers it
         yield Step(now(), 0, private=True, undated=True, kind=Kind.HIDE)
+
+
+def _convert_windows(state: State, cells: Sequence[tuple[Address, bytes]]) -> None:
+    state.load(*((state.windows[kind], [(owner, key)]) for (kind, owner, key), _ in cells))
+    for (kind, owner, key), value in cells:
+        window, gone = state.windows[kind].codec.decode(value), list[int]()
+        entry, dropped = FIRST, len(OLD_PAIR_FIELDS)
+        while entry < len(window):
+            gone += (entry + field for field in OLD_PAIR_FIELDS)
+            entry = after(window, entry + dropped)
+        state.windows[kind].put((owner, key), np.delete(window, gone))
 
 
 def _convert_profiles(state: State, cells: Sequence[tuple[Address, bytes]]) -> None:

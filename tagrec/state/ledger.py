@@ -81,6 +81,10 @@ class Pair(Struct, array_like=True, frozen=True, gc=False, omit_defaults=True):
         """The steps that are entries of windows."""
         return [step for step in self.steps if step.tags]
 
+    def orders(self) -> list[int]:
+        """What its entries in windows are known by, sorted."""
+        return sorted(step.order for step in self.steps if step.tags)
+
     def tag_ids(self) -> list[int]:
         return [tag_id(tag) for step in self.steps for tag in step.tags]
 

@@ -1,7 +1,7 @@
 """Tables over a store's cells. They keep what they have read until a commit changes it, and remember their
 own changes, so that those can be merged with another's."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from copy import copy
 from itertools import filterfalse, repeat
 from typing import Any, NamedTuple, Protocol
@@ -29,7 +29,8 @@ class Changes(NamedTuple):
     places: Places | None  # None if they are no longer known, or the store has gone back
 
 
-class CellReader(Protocol):
+class CellStore(Protocol):
+    def commit(self, expected: Version, writes: Writes) -> Version | None: ...
     def read(self, addresses: Sequence[Address]) -> CellValues: ...
     def changes_since(self, version: Version) -> Changes: ...
     def ids(self, table: str, owner: int) -> Iterable[int]: ...
@@ -80,18 +81,20 @@ class StoredTable(Table[Value]):
         """What the store holds now, with the changes that were made here. Raises ConflictError."""
         value = self.codec.parse(stored)
         if key in self.before:
-            base = self.before[key]
-            if not is_news and stored == self.codec.encode(base):
-                return
-            self.before[key], value = value, self.codec.merge(base, self[key], value)
+            base, mine, self.before[key] = self.before[key], self[key], value
+            value = (
+                self.codec.merge(base, mine, value) if is_news or stored != self.codec.encode(base) else mine
+            )
         dict.__setitem__(self, key, value)
+        if self.on_taken:
+            self.on_taken(key, value)
 
 
 Cell = tuple[StoredTable[Any], Key]
 
 
 class StoredCells(Cells):
-    def __init__(self, store: CellReader) -> None:
+    def __init__(self, store: CellStore) -> None:
         super().__init__()
         self.store = store
         self.version: Version = b""  # no cached cell is older than this
@@ -117,26 +120,24 @@ class StoredCells(Cells):
         if self._cached_bytes > MOST_CACHED_BYTES:
             self.clear()
         elif self._cached_bytes:
-            self.catch_up()
+            self._catch_up()
 
-    def catch_up(self) -> None:
-        """Take in the commits of others, and merge what was changed here. Raises ConflictError."""
-        latest, versions, places = self.store.changes_since(self.version)
-        known = places is not None and self._later_versions.issubset(versions)
-        again = self._drop(places or []) if known else self._drop_unchanged()
-        self.version, self._later_versions = latest, set()
-        try:
-            for (table, key), stored in self._read(again):
-                table.take(key, stored, is_news=known)
-                if table.on_taken:
-                    table.on_taken(key, table[key])
-        except BaseException:
-            self.clear()
-            raise
+    def commit(self, *, hopeful: bool = False, paced: Callable[[list[Cell]], Iterable[Cell]] = iter) -> None:
+        """Write what was changed here, merged with what others have committed. Raises ConflictError.
 
-    def is_current(self) -> bool:
-        """As far as it has seen."""
-        return not self._later_versions
+        Asking for that is cheaper than a large commit that is refused. If `hopeful`, it first just tries.
+        """
+        changes: Writes = {}
+        asking = not hopeful or bool(self._later_versions)
+        while True:
+            for table, key in self._catch_up() if asking else ():
+                changes.pop((table.name, *key), None)
+            unencoded = [(table, key) for table, key in self._changed() if (table.name, *key) not in changes]
+            for table, key in paced(unencoded):
+                changes[table.name, *key] = table.codec.encode(table[key])
+            if not (asking and unencoded) and (version := self.store.commit(self.version, changes)):
+                return self._note_commit(version, changes)
+            asking = True
 
     def clear(self) -> None:
         for table in self.tables.values():
@@ -144,13 +145,30 @@ class StoredCells(Cells):
         self._drop_unchanged()
         self._later_versions.clear()
 
-    def changes(self) -> Iterator[tuple[Address, bytes | None]]:
-        for name, table in self.tables.items():
-            for owner, id in table.before:
-                yield (name, owner, id), table.codec.encode(table[owner, id])
+    def changes(self) -> Writes:
+        return {(table.name, *key): table.codec.encode(table[key]) for table, key in self._changed()}
 
-    def committed(self, version: Version, changes: Writes) -> None:
-        """The store now holds exactly what is cached."""
+    def _changed(self) -> list[Cell]:
+        return [(table, key) for table in self.tables.values() for key in table.before]
+
+    def _catch_up(self) -> list[Cell]:
+        """Take in the commits of others. Returns the cells that were read again."""
+        latest, versions, places = self.store.changes_since(self.version)
+        if places is None or not self._later_versions.issubset(versions):
+            self._drop_unchanged()
+            again, is_news = self._changed(), False
+        else:
+            again, is_news = self._drop(places), True
+        self.version, self._later_versions = latest, set()
+        try:
+            for (table, key), stored in self._read(again) if again else ():
+                table.take(key, stored, is_news=is_news)
+        except BaseException:
+            self.clear()
+            raise
+        return again
+
+    def _note_commit(self, version: Version, changes: Writes) -> None:
         self.version, self._later_versions = version, set()
         for (name, owner, id), value in changes.items():
             self._count(self.tables[name], (owner, id), value)
@@ -160,8 +178,6 @@ class StoredCells(Cells):
             table.before.clear()
 
     def _read(self, cells: Sequence[Cell]) -> Iterator[tuple[Cell, bytes | None]]:
-        if not cells:
-            return iter(())
         version, values = self.store.read([(table.name, *key) for table, key in cells])
         if not self._cached_bytes:
             self.version = version
@@ -186,8 +202,7 @@ class StoredCells(Cells):
                     self._cached_bytes -= table.sizes.pop(key)
         return [*again.values()]
 
-    def _drop_unchanged(self) -> list[Cell]:
-        """Returns the others."""
+    def _drop_unchanged(self) -> None:
         self._litter.clear()
         for table in self.tables.values():
             self._litter += table.keys()
@@ -199,7 +214,6 @@ class StoredCells(Cells):
         for drop in self.on_clear:
             drop()
         self._cached_bytes = 0
-        return [(table, key) for table in self.tables.values() for key in table.before]
 
     def _count(self, table: StoredTable[Any], key: Key, stored: bytes | None) -> None:
         size = CELL_OVERHEAD_BYTES + len(stored or b"")

@@ -1,10 +1,11 @@
 """A window: the newest entries under one key, packed into one array of 64-bit integers.
 
     window = [number of entries, newest entry, ..., oldest entry]
-    entry  = [time, order, user, resource, sizes, tags..., snapshot..., words...]
+    entry  = [time, order, sizes, tags..., snapshot..., words...]
 
-An entry is a post. Its snapshot holds the tags that its resource had before it, and `order` is its place in
-the log. Windows are never changed in place, and kernels address an entry by the position where it starts.
+An entry is a post. Its snapshot holds the tags that its resource had before it, and `order`, its place in
+the log, tells it from all others. Windows are never changed in place, and kernels address an entry by the
+position where it starts.
 """
 
 from collections.abc import Sequence
@@ -18,7 +19,7 @@ from tagrec.kernels.top import top_rows
 Window = Ints
 
 COUNT, FIRST = 0, 1
-TIME, ORDER, USER, RESOURCE, SIZES, HEADER = range(6)
+TIME, ORDER, SIZES, HEADER = range(4)
 SECOND = 1_000_000  # times are microseconds since 1970
 SIZE_BITS = 20
 SIZE_MASK = (1 << SIZE_BITS) - 1
@@ -38,15 +39,13 @@ def partition_and_offset(order: int) -> tuple[int, int]:
 def single(
     time: int,
     order: int,
-    user: int,
-    resource: int,
     tags: Sequence[int],
     snapshot: Sequence[int] = (),
     words: Sequence[int] = (),
 ) -> Window:
     """A window of one entry."""
     sizes = len(tags) | len(snapshot) << SIZE_BITS | len(words) << 2 * SIZE_BITS
-    return np.array([1, time, order, user, resource, sizes, *tags, *snapshot, *words], np.int64)
+    return np.array([1, time, order, sizes, *tags, *snapshot, *words], np.int64)
 
 
 @step
@@ -97,11 +96,10 @@ def _places_of(window: Window, tag: int) -> Ints:
     return places
 
 
-def snapshots_of_pair(window: Window, user: int, resource: int) -> dict[int, list[int]]:
-    """The snapshot of each of this user's posts on this resource, by its order."""
-    starts = entries(window)
-    own = starts[(window[starts + USER] == user) & (window[starts + RESOURCE] == resource)].tolist()
-    return {int(window[entry + ORDER]): window[snapshot_at(window, entry)].tolist() for entry in own}
+def snapshots_of(window: Window, orders: Ints) -> dict[int, list[int]]:
+    """The snapshot of each of these posts, by its order."""
+    posts = _difference(window, without(window, orders))
+    return {int(posts[at + ORDER]): posts[snapshot_at(posts, at)].tolist() for at in entries(posts).tolist()}
 
 
 @step
@@ -163,13 +161,22 @@ def union(first: Window, second: Window, size: int) -> Window:
     return merged[:end]
 
 
+@step
+def _is_among(order: int, orders: Ints) -> bool:
+    low, high = 0, len(orders)
+    while low < high:  # numba takes long to compile `searchsorted`
+        middle = (low + high) // 2
+        low, high = (middle + 1, high) if orders[middle] < order else (low, middle)
+    return bool(low < len(orders) and orders[low] == order)
+
+
 @kernel
-def without_pair(window: Window, user: int, resource: int) -> Window:
-    """The window less this user's posts on this resource."""
+def without(window: Window, orders: Ints) -> Window:
+    """The window less these posts. The orders are sorted."""
     kept = np.empty(len(window), np.int64)
     count, end = 0, FIRST
     for entry in entries(window):
-        if window[entry + USER] != user or window[entry + RESOURCE] != resource:
+        if not _is_among(window[entry + ORDER], orders):
             end = _copy(window, entry, after(window, entry), kept, end)
             count += 1
     kept[COUNT] = count
@@ -218,9 +225,11 @@ def commonest(window: Window, k: int) -> Ints:
     return tags[top_rows(uses, k)]
 
 
+@kernel
 def reconcile(base: Window, mine: Window, theirs: Window, size: int) -> Window:
     """Their window, with the entries that I added to `base` and without those that I took from it."""
-    return union(_difference(mine, base), _difference(theirs, _difference(base, mine)), size)
+    merged: Window = union(_difference(mine, base), _difference(theirs, _difference(base, mine)), size)
+    return merged
 
 
 @kernel

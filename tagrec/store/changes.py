@@ -5,6 +5,7 @@ The entries are cells in a ring, by their commit's number. A large one has its l
 
 from collections.abc import Callable, Collection, Sequence
 
+import lz4.block
 import msgspec
 
 from tagrec.state.cells import PUBLIC
@@ -22,7 +23,7 @@ class Entry(msgspec.Struct, array_like=True):
     places: Places | None
 
 
-_encode, _decode = msgspec.msgpack.Encoder().encode, msgspec.msgpack.Decoder(Entry).decode
+_decoder = msgspec.msgpack.Decoder(Entry)
 
 
 def cells_for(parent: Version, version: Version, changed: Collection[Address]) -> Writes:
@@ -57,6 +58,15 @@ def since(version: Version, read: Callable[[Sequence[Address]], CellValues]) -> 
             return unknown
         entries += lists
     return Changes(latest, versions, [place for entry in entries for place in entry.places or ()])
+
+
+def _encode(entry: Entry) -> bytes:
+    """A post's resource is an id in several tables."""
+    return bytes(lz4.block.compress(msgspec.msgpack.encode(entry)))
+
+
+def _decode(stored: bytes) -> Entry:
+    return _decoder.decode(lz4.block.decompress(stored))
 
 
 def _place(number: int) -> Address:

@@ -8,7 +8,7 @@ from tagrec.state.stored_cells import Address
 from tagrec.store import redis_keys
 from tagrec.store import redis_scripts as scripts
 from tagrec.store.base import HEAD, MOST_LISTED, Found, Listing, Part, Stamp, UndoableShards
-from tagrec.store.redis_keys import FIELD, SHARDS, Keys
+from tagrec.store.redis_keys import ID, SHARDS, Keys
 from tagrec.store.redis_nodes import Command, Nodes
 from tagrec.store.versions import unclaimed
 
@@ -42,7 +42,7 @@ class RedisShards(UndoableShards):
         places = self._keys.stamp(self.shard_of(address)), self._keys.cell(address)[0]
         ((stamp, whole, found),) = self._nodes.run([_script(scripts.LIST, places, [MOST_LISTED])])
         fields, values = (found[::2], found[1::2]) if whole else (found, [None] * len(found))
-        ids = (id for (id,) in map(FIELD.unpack, fields))
+        ids = (id for (id,) in map(ID.unpack, fields))
         return Listing(stamp or b"", dict(zip(ids, values, strict=True)))
 
     def write(self, parts: Mapping[int, Part]) -> bool:

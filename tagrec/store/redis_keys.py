@@ -4,6 +4,7 @@ A key names one of a fixed number of hash tags, which on a cluster is its shard.
 keys, so its data can be copied to a cluster as it is.
 """
 
+from binascii import a2b_base64, b2a_base64
 from itertools import product
 from string import ascii_letters, digits
 from struct import Struct
@@ -14,7 +15,7 @@ from tagrec.state.stored_cells import Address
 from tagrec.store.base import CHANGES, HEAD, STAMPS
 
 SHARDS = 96  # part of the format; evenly shared by 3, 4, 6, 8, 12, 16, 24, 32 or 48 masters
-FIELD = Struct("<q")
+ID, ID_LETTERS = Struct("<q"), 11  # in base 64
 WHOLE_KEY, PASSING_KEY = b"", b"~"  # in place of a field; the second for a key that expires
 
 
@@ -35,25 +36,30 @@ class Keys:
         self.name = name
         self._version = f"{name}:version"  # as in format 1, so that older programs see the format and stop
         # The head's is last. A hash tag that is a whole key has the slot of that key.
-        self._prefixes = [f"{name}:{{{tag}}}" for tag in (*_hash_tags(), self._version)]
+        self._prefixes = [f"{name}:{{{tag}}}".encode() for tag in (*_hash_tags(), self._version)]
 
     def stamp(self, shard: int) -> bytes:
-        return (self._version if shard == HEAD else f"{self._prefixes[shard]}stamp").encode()
+        return self._version.encode() if shard == HEAD else self._prefixes[shard] + b"stamp"
 
     def undo(self, shard: int) -> bytes:
-        return f"{self._prefixes[shard]}undo".encode()
+        return self._prefixes[shard] + b"undo"
 
     def cell(self, address: Address) -> tuple[bytes, bytes]:
         """Its key and its field."""
         table, owner, id = address
         prefix = self._prefixes[shard_of(address)]
         if owner:
-            return f"{prefix}{table}/{owner:x}".encode(), FIELD.pack(id)
-        return f"{prefix}{table}:{id:x}".encode(), PASSING_KEY if table == CHANGES else WHOLE_KEY
+            return prefix + table.encode() + _text(owner) + b":", ID.pack(id)
+        return prefix + table.encode() + _text(id), PASSING_KEY if table == CHANGES else WHOLE_KEY
 
     def public_pattern(self, table: str) -> str:
-        return f"{self.name}:{{??}}{table}:*"
+        return f"{self.name}:{{??}}{table}{'[^:]' * ID_LETTERS}"
 
     @staticmethod
     def id_in(public_key: bytes) -> int:
-        return int(public_key.rpartition(b":")[2], 16)
+        return int(*ID.unpack(a2b_base64(public_key[-ID_LETTERS:] + b"=")))
+
+
+def _text(id: int) -> bytes:
+    """Short, as most keys are longer than their cells' values."""
+    return b2a_base64(ID.pack(id))[:ID_LETTERS]

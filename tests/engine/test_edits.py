@@ -66,10 +66,11 @@ def folksonomy(stream):
     return pairs
 
 
-def assignments(table, owner):
+def assignments(state, kind, owner):
+    pairs = {order: key for key, pair in state.ledger.items() for order in pair.orders()}
     return {
-        (*window[entry + windows.USER : entry + windows.SIZES].tolist(), tag)
-        for window in table.owned_by(owner).values()
+        (*pairs[window[entry + windows.ORDER]], tag)
+        for window in state.windows[kind].owned_by(owner).values()
         for entry in windows.entries(window).tolist()
         for tag in window[windows.tags_at(window, entry)].tolist()
     }
@@ -85,16 +86,10 @@ def test_every_window_and_count_follows_the_edits(stream):
         expected[user_id(user) if private else PUBLIC] |= {
             (user_id(user), resource_id(resource), tag_id(tag)) for tag in its_tags
         }
-    assert assignments(state.windows["user"], PUBLIC) == set().union(*expected.values())
+    assert assignments(state, "user", PUBLIC) == set().union(*expected.values())
     for owner, its in expected.items():
-        assert (
-            assignments(state.windows["resource"], owner)
-            == assignments(state.windows["everyone"], owner)
-            == its
-        )
-        assert assignments(state.windows["word"], owner) == {
-            one for one in its if state.ledger[one[:2]].title
-        }
+        assert assignments(state, "resource", owner) == assignments(state, "everyone", owner) == its
+        assert assignments(state, "word", owner) == {one for one in its if state.ledger[one[:2]].title}
         counts = Counter({tag: uses.count for tag, uses in state.tags.owned_by(owner).items()})
         assert counts == Counter(tag for *_, tag in its)
 

@@ -14,7 +14,6 @@ TIGHT = f"{DEFAULT} -e 1e-9"
 
 class Post(NamedTuple):
     place: tuple
-    pair: tuple
     tags: tuple
     features: tuple
 
@@ -22,12 +21,12 @@ class Post(NamedTuple):
 def posts_of(window):
     posts = []
     for entry in windows.entries(window):
-        time, order, user, resource, sizes = window[entry : entry + windows.HEADER].tolist()
+        time, order, sizes = window[entry : entry + windows.HEADER].tolist()
         tags = entry + windows.HEADER
         features = tags + (sizes & windows.SIZE_MASK)
         end = features + (sizes >> windows.SIZE_BITS & windows.SIZE_MASK)
         parts = tuple(window[tags:features].tolist()), tuple(window[features:end].tolist())
-        posts.append(Post((time, order), (user, resource), *parts))
+        posts.append(Post((time, order), *parts))
     return posts
 
 
@@ -35,7 +34,7 @@ def training_posts(model, context):
     if model in ("tr", "tu"):
         return posts_of(context.resource_window if model == "tr" else context.user_window)
     either = {*posts_of(context.user_window), *posts_of(context.resource_window)}
-    posts = sorted((post for post in either if post.pair != (context.user, context.resource)), reverse=True)
+    posts = sorted((post for post in either if post.place[1] not in context.own_orders), reverse=True)
     posts = posts[: context.window_size]
     if model == "tru":
         return posts

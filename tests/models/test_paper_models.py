@@ -24,7 +24,9 @@ def context_of(posts, request, *, size=500, barred=()):
     """Posts are (user, resource, tags, snapshot), oldest first."""
 
     def window(wanted):
-        singles = [windows.single(time, time, *post) for time, post in enumerate(posts) if wanted(*post[:2])]
+        singles = [
+            windows.single(time, time, *post[2:]) for time, post in enumerate(posts) if wanted(*post[:2])
+        ]
         return reduce(lambda older, new: windows.union(new, older, size), singles, windows.EMPTY)
 
     return Context(
@@ -37,6 +39,7 @@ def context_of(posts, request, *, size=500, barred=()):
         },
         window_size=size,
         snapshot=np.array(request, np.int64),
+        own_orders=np.flatnonzero([post[:2] == (ME, HERE) for post in posts]),
         restriction=Restriction(np.array(barred, np.int64)),
     )
 

@@ -19,9 +19,9 @@ from tagrec.service.consumer import Consumer
 from tagrec.service.installation import Service
 from tagrec.settings import Settings
 from tagrec.store import open_store
-from tests import faults
+from tests import cluster_faults, faults
 from tests.faults import Proxy, Site, eventful
-from tests.servers import KafkaServer, RedisServer, wait_until
+from tests.servers import KafkaServer, RedisCluster, RedisServer, wait_until
 from tests.support import changed, drain, messages, run, serving, shorten_turns
 
 EVENTS = eventful(400, seed=1)
@@ -56,6 +56,12 @@ def test_kills_and_failing_servers_change_nothing(tmp_path, kafka, store):
 
 def test_consumers_that_join_freeze_and_leave_change_nothing(tmp_path, kafka, store):
     assert faults.rebalances(tmp_path, kafka, store, size=1500)["forgets"] == 4
+
+
+def test_kills_failovers_and_moving_slots_on_a_cluster_change_nothing(tmp_path, kafka):
+    with RedisCluster(tmp_path / "redis", replicas=1) as cluster:
+        happened = cluster_faults.crashes_failovers_and_moves(tmp_path, kafka, cluster, size=2500, rounds=1)
+    assert happened["failovers that lost writes"] == 1 and happened["kills within a commit"] == 3
 
 
 def test_sigterm_finishes_the_batch(site):

@@ -1,14 +1,13 @@
 from collections import Counter
 
+import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
 from tagrec.state import windows
 
 ids = st.lists(st.integers(-4, 4), max_size=4, unique=True)
-posts = st.lists(
-    st.tuples(st.integers(-3, 3), st.integers(0, 2), st.integers(0, 2), ids, ids, ids), max_size=25
-)
+posts = st.lists(st.tuples(st.integers(-3, 3), ids, ids, ids), max_size=25)
 sizes = st.integers(1, 12)
 
 
@@ -46,16 +45,18 @@ def test_a_union_holds_a_shared_entry_once(drawn, size):
     assert unpack(windows.union(pack(entries[:15], 99), pack(entries[5:], 99), size)) == newest(entries, size)
 
 
-@given(posts)
-def test_a_pair_leaves_a_window_whole(drawn):
-    entries = numbered(drawn)
-    others = [entry for entry in entries if entry[2:4] != (1, 1)]
-    assert unpack(windows.without_pair(pack(entries, 99), 1, 1)) == newest(others, 99)
+@given(posts, st.sets(st.integers(0, 25)))
+def test_posts_leave_a_window_whole_and_give_their_snapshots(drawn, leaving):
+    entries, orders = numbered(drawn), np.array(sorted(leaving), np.int64)
+    others = [entry for entry in entries if entry[1] not in leaving]
+    assert unpack(windows.without(pack(entries, 99), orders)) == newest(others, 99)
+    snapshots = {order: snapshot for _, order, _, snapshot, _ in entries if order in leaving}
+    assert windows.snapshots_of(pack(entries, 99), orders) == snapshots
 
 
 @given(posts)
 def test_counts_come_most_recently_used_first(drawn):
-    expected = Counter(tag for entry in newest(numbered(drawn), 99) for tag in entry[4])
+    expected = Counter(tag for entry in newest(numbered(drawn), 99) for tag in entry[2])
     tags, counts = windows.counts(pack(numbered(drawn), 99))
     assert list(zip(tags, counts, strict=True)) == list(expected.items())
 

@@ -7,6 +7,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from tagrec.evidence.context import Context
+from tagrec.kernels import ids
 from tagrec.state import windows
 from tagrec.state.windows import COUNT, FIRST, Window
 
@@ -36,13 +37,15 @@ class Archive:
         self._users = defaultdict[int, _Growing](_Growing)
         self._resources = defaultdict[int, _Growing](_Growing)
         self._everyone = _Growing()
+        self._orders = defaultdict[tuple[int, int], list[int]](list)
 
     def add(self, time: int, order: int, user: int, resource: int, tags: Sequence[int]) -> None:
         snapshot, _ = windows.counts(self._resources[resource].window())
-        entry = windows.single(time, order, user, resource, tags, snapshot.tolist())
+        entry = windows.single(time, order, tags, snapshot.tolist())
         self._users[user].add(entry)
         self._resources[resource].add(entry)
-        self._everyone.add(windows.single(time, order, user, resource, tags))
+        self._everyone.add(windows.single(time, order, tags))
+        self._orders[user, resource].append(order)
 
     def context(self, user: int, resource: int, time: int) -> Context:
         resource_window, everyone_window = self._resources[resource].window(), self._everyone.window()
@@ -57,6 +60,7 @@ class Archive:
             },
             window_size=int(everyone_window[COUNT]),
             snapshot=windows.counts(resource_window)[0],
+            own_orders=ids(sorted(self._orders.get((user, resource), ()))),
         )
 
 

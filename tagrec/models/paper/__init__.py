@@ -37,8 +37,8 @@ def trutr(context: Context, k: int) -> Ranking:
 
 def joint_window(context: Context) -> Window:
     """The newest posts of the user or of the resource, without the user's posts on the resource."""
-    own = windows.without_pair(context.user_window, context.user, context.resource)
-    others = windows.without_pair(context.resource_window, context.user, context.resource)
+    own = windows.without(context.user_window, context.own_orders)
+    others = windows.without(context.resource_window, context.own_orders)
     return windows.union(own, others, context.window_size)
 
 

@@ -90,7 +90,7 @@ def migrate(settings: Settings, store: Store) -> None:
     users, label = [*profiles], read_label(store)
     private_users = [user for user, profile in profiles.items() if profile.private_posts]
     partitions = State(settings, StoredCells(store)).offsets.read(ONLY)
-    for table, owners, convert in (
+    conversions: tuple[tuple[str, Sequence[int], Convert], ...] = (
         (OLD_PAIRS, users, _convert_pairs),
         (OLD_OWN_TAGS, users, _drop),
         *((kind, [PUBLIC, *private_users], _convert_windows) for kind in OLD_WINDOWS),
@@ -99,7 +99,8 @@ def migrate(settings: Settings, store: Store) -> None:
         (OLD_WEIGHTS, [PUBLIC], _convert_weights),
         (OLD_REJECTED, [*partitions], _convert_rejected),
         (OLD_CHUNKS, [label.model, label.trainer, *label.leftovers], partial(_convert_chunks, label.model)),
-    ):
+    )
+    for table, owners, convert in conversions:
         addresses = ((table, owner, id) for owner in owners for id in store.ids(table, owner))
         while some := list(islice(addresses, CHUNKS_A_COMMIT if table == OLD_CHUNKS else CELLS_A_COMMIT)):
             _replace_cells(settings, store, some, convert)

@@ -29,7 +29,7 @@ QUERIES = [
 
 def answers(engine):
     engine.state.cells.refresh()
-    return [*map(engine.suggest, QUERIES)]
+    return [[(one.tag, round(one.score, 9)) for one in engine.suggest(query).tags] for query in QUERIES]
 
 
 def fresh(service):

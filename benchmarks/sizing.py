@@ -1,12 +1,12 @@
-"""Bytes for each post in Redis, Kafka and the embedded files.
+"""Bytes for each post in Redis, Kafka and the embedded files, and how evenly three masters share them.
 
 python -m benchmarks.sizing FOLDER [--logs NAME...]
 """
 
+import time
+from collections.abc import Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
-
-import redis
 
 from benchmarks.logs import log_paths, parser_for, print_markdown
 from tagrec.domain.events import encode_event
@@ -14,7 +14,9 @@ from tagrec.log.base import Message
 from tagrec.readers import read_events
 from tagrec.service.installation import Service
 from tagrec.settings import Settings
-from tests.servers import KafkaServer, RedisServer
+from tagrec.store.store import UNDO_SECONDS
+from tagrec.store.redis_scripts import PASSING_SECONDS
+from tests.servers import KafkaServer, RedisCluster, RedisServer
 from tests.support import drain
 
 
@@ -22,33 +24,47 @@ def size_of(folder: Path, pattern: str) -> int:
     return sum(path.stat().st_size for path in folder.rglob(pattern))
 
 
+def fill(settings: Settings, messages: Sequence[Message], nodes: Sequence[RedisServer] = ()) -> list[int]:
+    """The memory that each node has gained, once it has dropped what it keeps of recent commits."""
+
+    def used(node: RedisServer) -> int:
+        memory = node.ask("INFO", "memory")
+        return memory["used_memory"] - memory["mem_aof_buffer"]
+
+    empty = [*map(used, nodes)]
+    with Service(settings) as service:
+        if not any(service.log.ends().values()):
+            service.log.append(messages)
+        drain(service)
+        time.sleep(max(PASSING_SECONDS, UNDO_SECONDS) + 2 if nodes else 0)
+        service.store.audit()
+    return [used(node) - before for node, before in zip(nodes, empty, strict=True)]
+
+
 def main() -> None:
     parser = parser_for(__doc__)
+    parser.add_argument("--models", default="fusion")
     parser.set_defaults(logs=["movielens", "bibsonomy", "delicious"])
-    rows = []
-    with TemporaryDirectory() as name, KafkaServer((folder := Path(name)) / "kafka") as kafka:
-        for log, path in log_paths(parser.parse_args()).items():
-            messages = [Message(event.user.encode(), encode_event(event)) for event in read_events(path)]
-            # Which models are live changes only the few kilobytes of their weights.
-            embedded = Settings(name=log, models=("mpt",), data=folder / log)
-            with RedisServer(folder / f"redis-{log}") as store, redis.from_url(store.address) as client:
-                empty = client.info("memory")["used_memory"]
-                for settings in (
-                    embedded,
-                    Settings(name=log, models=("mpt",), kafka=kafka.address, redis=store.address),
-                ):
-                    with Service(settings) as service:
-                        service.log.append(messages)
-                        drain(service)
-                memory = client.info("memory")
-            sizes = (
-                memory["used_memory"] - memory["mem_aof_buffer"] - empty,
-                size_of(folder / "kafka", f"{log}.posts-*/*.log"),
-                size_of(folder / log, "*.store.sqlite"),
-                size_of(folder / log, "*.log.sqlite"),
+    options, rows = parser.parse_args(), []
+    for log, path in log_paths(options).items():
+        messages = [Message(event.user.encode(), encode_event(event)) for event in read_events(path)]
+        with (
+            TemporaryDirectory() as name,
+            KafkaServer((folder := Path(name)) / "kafka") as kafka,
+            RedisServer(folder / "lone") as lone,
+            RedisCluster(folder / "cluster") as cluster,
+        ):
+            fill(Settings(models=options.models, data=folder / "data"), messages)
+            (alone,), masters = (
+                fill(Settings(models=options.models, kafka=kafka.address, redis=address), messages, nodes)
+                for address, nodes in ((lone.address, [lone]), (cluster.address, cluster.nodes))
             )
-            rows.append([f"`{log}`", *(f"{size / len(messages):,.0f}" for size in sizes)])
-    print_markdown("Bytes for each post", ["Log", "Redis", "Kafka", "SQLite store", "SQLite log"], rows)
+            files = "tagrec.posts-*/*.log", "*.store.sqlite", "*.log.sqlite"
+            sizes = alone, sum(masters), *(size_of(folder, pattern) for pattern in files)
+        each = (f"{size / len(messages):,.0f}" for size in sizes)
+        rows.append([f"`{log}`", *each, f"{max(masters) / sum(masters):.0%}"])
+    headers = "Log", "Redis", "Three masters", "Kafka", "SQLite store", "SQLite log", "On the fullest master"
+    print_markdown("Bytes for each post", headers, rows)
 
 
 if __name__ == "__main__":

@@ -38,7 +38,7 @@ from tests.support import TAGREC, Running, changed
 PATIENCE = 240  # seconds
 REQUEST_EVENTS = 25
 COUNTED = ("pairs", "profiles", "renames", "own-tags", "tag", "waiting", "backlog", "unerased")
-ORDERED = (*(f"by-{kind.name}" for kind in WINDOW_KINDS), "tag-pages")
+ORDERED = (*(f"@{kind.name}" for kind in WINDOW_KINDS), "tag-pages")
 
 
 def eventful(size, seed):

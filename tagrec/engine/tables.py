@@ -42,7 +42,7 @@ class State:
         self.tag_pages = table("tag-pages", record(bytes, b""))  # (user, page)
 
         self.windows = {  # (owner, key), where a personal window's owner is PUBLIC
-            kind.name: table(f"by-{kind.name}", codecs.window(partial(self.size, kind.size)))
+            kind.name: table(f"@{kind.name}", codecs.window(partial(self.size, kind.size)))
             for kind in WINDOW_KINDS
         }
         self.tags = table("tag", record(Uses, Uses(), codecs.add_uses))  # (owner, tag)

@@ -25,6 +25,7 @@ COMPILED = (
     "evidence/**/*.py",
     "models/**/*.py",
     "items/*.py",
+    "state/packing.py",
     "state/windows.py",
     "domain/*.py",
 )

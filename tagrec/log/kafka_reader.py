@@ -83,8 +83,9 @@ class KafkaReader(ConsumerRebalanceListener):  # type: ignore[misc]
         """A fetch and a commit cost as much as ten posts, so gather a steady flow that nobody waits for."""
         now, before = time.monotonic(), self._fetched_at
         self._fetched_at = now
-        with suppress(KeyError):  # revoked meanwhile
-            if any(part[-1].offset + 1 < self._consumer.highwater(where) for where, part in fetched.items()):
+        with suppress(IllegalStateError, KeyError):  # revoked meanwhile
+            ends = {where: self._consumer.highwater(where) or 0 for where in fetched}
+            if any(part[-1].offset + 1 < ends[where] for where, part in fetched.items()):
                 return
         if any(AWAITED in record.headers for part in fetched.values() for record in part):
             self._hurry_until = now + HURRY_SECONDS

@@ -167,7 +167,7 @@ def _steps(old: OldPair) -> Iterator[Step]:
 def _convert_windows(state: State, cells: Sequence[tuple[Address, bytes]]) -> None:
     state.load(*((state.windows[kind], [(owner, key)]) for (kind, owner, key), _ in cells))
     for (kind, owner, key), value in cells:
-        window, gone = state.windows[kind].codec.decode(value), list[int]()
+        window, gone = np.frombuffer(lz4.block.decompress(value), np.int64), list[int]()
         entry, dropped = FIRST, len(OLD_PAIR_FIELDS)
         while entry < len(window):
             gone += (entry + field for field in OLD_PAIR_FIELDS)

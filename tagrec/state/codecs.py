@@ -3,11 +3,9 @@
 from collections.abc import Callable, Sequence
 from typing import Any, NoReturn, TypeVar
 
-import lz4.block
 import msgspec
-import numpy as np
 
-from tagrec.state import windows
+from tagrec.state import packing, windows
 from tagrec.state.cells import Codec, ConflictError, Value
 from tagrec.state.ledger import Holders, Uses
 
@@ -36,11 +34,10 @@ def latest(shape: Any, length: int) -> Codec[list[Any]]:
 
 
 def window(size: Callable[[], int]) -> Codec[windows.Window]:
-    # Windows repeat their ids, so they compress well. numba would compile anew for a read-only array.
     return Codec(
         windows.EMPTY,
-        lambda stored: np.frombuffer(lz4.block.decompress(stored, return_bytearray=True), np.int64),
-        lambda value: lz4.block.compress(value) if len(value) > len(windows.EMPTY) else None,
+        packing.unpack,
+        lambda value: packing.pack(value) if len(value) > len(windows.EMPTY) else None,
         lambda base, mine, theirs: windows.reconcile(base, mine, theirs, size()),
     )
 

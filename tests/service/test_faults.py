@@ -18,7 +18,7 @@ from tagrec.service import consumer as consumer_module
 from tagrec.service.consumer import Consumer
 from tagrec.service.installation import Service
 from tagrec.settings import Settings
-from tagrec.store import open_store
+from tagrec.store import open_store, redis_nodes
 from tests import cluster_faults, faults
 from tests.faults import Proxy, Site, eventful
 from tests.servers import KafkaServer, RedisCluster, RedisServer, wait_until
@@ -213,6 +213,7 @@ def test_a_reader_whose_rebalance_ends_between_two_polls_goes_on(site):
 def test_a_consumer_that_cannot_go_on_ends_its_process_and_says_why(site, capfd):
     with site.start("serve") as serve, redis.Redis.from_url(site.redis.address) as client:
         client.config_set("maxmemory-policy", "allkeys-lru")
+        time.sleep(redis_nodes.CHECK_SECONDS)
         site.service.log.append(messages(EVENTS[:1]))
         assert serve.process.wait(30) > 0
     assert "set it to noeviction" in capfd.readouterr().err

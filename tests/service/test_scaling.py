@@ -21,7 +21,7 @@ from tests.support import changed, drain, messages, on_every_store, run
 
 EVENTS = eventful(600, seed=2)
 QUERIES = [
-    Query(user=post["user"], resource=post["resource"], title=post["title"], time=2 * 10**9, k=20)
+    Query(user=post["user"], resource=post["resource"], title=post["title"], time=post["time"], k=20)
     for post in EVENTS[::25]
     if "title" in post
 ]
@@ -29,7 +29,7 @@ QUERIES = [
 
 def answers(engine):
     engine.state.cells.refresh()
-    return [[(one.tag, round(one.score, 9)) for one in engine.suggest(query).tags] for query in QUERIES]
+    return [*map(engine.suggest, QUERIES)]
 
 
 def fresh(service):
@@ -68,7 +68,7 @@ def test_a_post_costs_a_cache_only_its_own_cells_and_a_lease_none(settings):
         drain(service, reader)
         reads.clear()
         answers(warm)
-        assert reads.keys() - {"own-tags"} == {"by-everyone", "model-fusion", "tag"} and reads["tag"] < 5
+        assert reads.keys() - {"own-tags"} == {"@everyone", "model-fusion", "tag"} and reads["tag"] < 5
 
 
 @pytest.mark.parametrize("settings", ["cluster"], indirect=True)

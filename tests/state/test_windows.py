@@ -1,10 +1,11 @@
 from collections import Counter
 
 import numpy as np
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tagrec.state import windows
+from tagrec.state import packing, windows
 
 ids = st.lists(st.integers(-4, 4), max_size=4, unique=True)
 posts = st.lists(st.tuples(st.integers(-3, 3), ids, ids, ids), max_size=25)
@@ -37,6 +38,20 @@ def newest(entries, size):
 @given(posts, sizes)
 def test_a_window_holds_the_newest_entries_in_whatever_order_they_came(drawn, size):
     assert unpack(pack(numbered(drawn), size)) == newest(numbered(drawn), size)
+
+
+any_number = st.integers(-(2**63), 2**63 - 1)
+
+
+@given(st.lists(st.tuples(any_number, any_number, st.lists(any_number), ids, ids), max_size=9))
+def test_a_window_comes_back_from_its_bytes(entries):
+    assert unpack(packing.unpack(packing.pack(window := pack(entries, 9)))) == unpack(window)
+
+
+@pytest.mark.parametrize("distinct", [256, 257, 2**16, 2**16 + 1])
+def test_so_does_one_with_many_ids(distinct):
+    window = windows.single(1, 2, range(distinct), [0, distinct - 1])
+    assert np.array_equal(packing.unpack(packing.pack(window)), window)
 
 
 @given(posts, sizes)

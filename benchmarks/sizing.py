@@ -14,8 +14,8 @@ from tagrec.log.base import Message
 from tagrec.readers import read_events
 from tagrec.service.installation import Service
 from tagrec.settings import Settings
-from tagrec.store.store import UNDO_SECONDS
 from tagrec.store.redis_scripts import PASSING_SECONDS
+from tagrec.store.store import UNDO_SECONDS
 from tests.servers import KafkaServer, RedisCluster, RedisServer
 from tests.support import drain
 

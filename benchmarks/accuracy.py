@@ -6,15 +6,15 @@ Each post is ranked before it is learned from, and rankings are cut at 50 tags. 
 given the resource are neither true nor suggested.
 """
 
-from collections.abc import Callable, Container, Iterable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 from statistics import fmean
 
-from benchmarks.logs import Case, last_fifth, log_paths, parser_for, print_markdown, read_cases, run_all
+from benchmarks.logs import log_paths, parser_for, print_markdown, read_cases, run_all
 from tagrec.domain.identity import fold
-from tagrec.engine import now
-from tagrec.evaluation.last_post import engine_for_queries, last_post, query_for, suggested
+from tagrec.evaluation.last_post import last_post
+from tagrec.evaluation.replay import replay, start_of_last
 from tagrec.metrics.measures import measure
 from tagrec.models import NAMES, STATELESS
 from tagrec.readers import read_events
@@ -24,42 +24,30 @@ RIVAL = "vowpal-wabbit"
 BASELINES = [name for name, place in STATELESS.items() if place.startswith("tagrec.models.baselines:")]
 LAST_POST_LOGS = ("bibsonomy", "movielens", "lastfm")
 FIRST_POSTS = 200
+LAST_SHARE = 0.2
 
-Ranked = tuple[str, int, list[str]]  # (model, the post's place, its ranking)
-Ranker = Callable[[Sequence[Case], Container[int]], Iterable[Ranked]]  # given the places that are asked for
 Figures = dict[str, dict[str, float]]  # by model, then by name
 
 
-def our_rankings(models: tuple[str, ...], cases: Sequence[Case], asked: Container[int]) -> Iterator[Ranked]:
-    engine, received = engine_for_queries(Settings(models=models)), now()
-    for index, case in enumerate(cases):
-        if index in asked:
-            query = query_for(case.post)
-            yield from ((name, index, suggested(engine, query, model=name)) for name in models)
-        engine.apply(case.post, index, received)
+def prequential(path: Path, models: tuple[str, ...]) -> Figures:
+    """What `tagrec evaluate --last` gives, and F1+ over the first posts."""
+    settings, events = Settings(models=models), read_events(path)
+    first = replay(settings, events[:FIRST_POSTS])["models"]
+    last = replay(settings, events, start=start_of_last(LAST_SHARE, len(events)))["models"]
+    return {model: last[model] | {"first": first[model]["f1_plus"]} for model in models}
 
 
-def rival_rankings(cases: Sequence[Case], asked: Container[int]) -> Iterator[Ranked]:
+def rival_prequential(path: Path) -> Figures:
     from benchmarks import vowpal  # so that the rest runs without it
 
-    return ((RIVAL, index, tags) for index, tags in vowpal.rankings(vowpal.prepare(cases), asked))
-
-
-def prequential(path: Path, rank: Ranker) -> Figures:
     cases = read_cases(path)
-    first, last = [index for index, case in enumerate(cases[:FIRST_POSTS]) if case.new], last_fifth(cases)
-    measured = {}
-    for model, index, ranking in rank(cases, {*first, *last}):
+    asked = range(start_of_last(LAST_SHARE, len(cases)), len(cases))
+    measured = []
+    for index, ranking in vowpal.rankings(vowpal.prepare(cases), asked):
         _, new, had = cases[index]
-        measured[model, index] = measure([tag for tag in map(fold, ranking) if tag not in had], new)
-    return {
-        model: {
-            "first": fmean(measured[model, index].f1_plus for index in first),
-            "f1_plus": fmean(measured[model, index].f1_plus for index in last),
-            "f1_at_5": fmean(measured[model, index].f1_at_5 for index in last),
-        }
-        for model in {model for model, _ in measured}
-    }
+        measured.append(measure([tag for tag in map(fold, ranking) if tag not in had], new))
+    f1_plus, f1_at_5 = fmean(one.f1_plus for one in measured), fmean(one.f1_at_5 for one in measured)
+    return {RIVAL: {"f1_plus": f1_plus, "f1_at_5": f1_at_5}}
 
 
 def held_out(path: Path, models: tuple[str, ...]) -> Figures:
@@ -90,11 +78,11 @@ def main() -> None:
     jobs: dict[tuple[str, str], Callable[[], Figures]] = {}
     for log, path in sorted(paths.items(), key=lambda item: -item[1].stat().st_size):  # long jobs first
         if ours:
-            jobs["ours", log] = partial(prequential, path, partial(our_rankings, ours))
+            jobs["ours", log] = partial(prequential, path, ours)
         if ours and log in LAST_POST_LOGS:
             jobs["last post", log] = partial(held_out, path, ours)
         if RIVAL in models:
-            jobs["rival", log] = partial(prequential, path, rival_rankings)
+            jobs["rival", log] = partial(rival_prequential, path)
     results = run_all(jobs)
 
     streamed = {log: results.get(("ours", log), {}) | results.get(("rival", log), {}) for log in paths}

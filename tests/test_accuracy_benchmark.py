@@ -1,4 +1,3 @@
-from functools import partial
 from statistics import fmean
 
 import pytest
@@ -23,10 +22,10 @@ def cases(*rows):
     return cases_of(Post(user=user, resource=resource, tags=tags) for user, resource, tags in rows)
 
 
-def test_ranking_only_the_reported_posts_gives_what_evaluate_gives(log):
+def test_the_figures_are_means_over_the_rankings_of_a_whole_replay(log):
     models, rankings, posts = ("river", "trutr", "bll"), {}, read_cases(log)
     replay(Settings(models=models), read_events(log), rankings.__setitem__)
-    figures = accuracy.prequential(log, partial(accuracy.our_rankings, models))
+    figures = accuracy.prequential(log, models)
     for model in models:
         f1 = {at: measure([*map(fold, of[model])], posts[at].new).f1_plus for at, of in rankings.items()}
         assert figures[model]["first"] == pytest.approx(fmean(f1.values()))

@@ -5,7 +5,7 @@ from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-from typer import Context, Option
+from typer import BadParameter, Context, Option
 
 from tagrec.cli.options import RANKING, Json, reads_files, settings_of, with_settings
 from tagrec.cli.terminal import print_table, tracked
@@ -24,6 +24,12 @@ class Protocol(StrEnum):
     LAST_POST = "last-post"
 
 
+def _checked_share(share: float) -> float:
+    if not 0 < share <= 1:
+        raise BadParameter(f"give a share above 0 and at most 1, such as 0.2 for a fifth, not {share:g}")
+    return share
+
+
 @with_settings(*RANKING)
 @reads_files
 def evaluate(
@@ -33,6 +39,14 @@ def evaluate(
     protocol: Annotated[
         Protocol, Option(help="Score every post before learning from it, or hold out each user's latest.")
     ] = Protocol.PREQUENTIAL,
+    last: Annotated[
+        float,
+        Option(
+            metavar="SHARE",
+            callback=_checked_share,
+            help="Learn from the whole file, but report only on this share at its end, such as 0.2.",
+        ),
+    ] = 1.0,
     json: Json = False,
     predictions: Annotated[
         Path | None, Option(help="Write each scored post's rankings to this file.")
@@ -43,11 +57,12 @@ def evaluate(
 
     from tagrec.cli.file_import import events_of
     from tagrec.evaluation.last_post import last_post
-    from tagrec.evaluation.replay import replay
+    from tagrec.evaluation.replay import replay, start_of_last
 
     settings, events = settings_of(context), events_of([file], reading)
     if predictions and predictions.exists() and file.exists() and predictions.samefile(file):
         raise InvalidError("--predictions would overwrite the file that is being read")
+    start = start_of_last(last, len(events))
     with ExitStack() as files:
 
         def write(index: int, rankings: dict[str, list[str]]) -> None:
@@ -57,16 +72,17 @@ def evaluate(
             output = files.enter_context(predictions.open("wb"))
         report = write if predictions else None
         if protocol is Protocol.LAST_POST:
-            metrics = last_post(settings, events, report, tracked)
+            metrics = last_post(settings, events, report, tracked, start=start)
         else:
-            metrics = replay(settings, tracked("Scoring", events, len(events)), report)
+            metrics = replay(settings, tracked("Scoring", events, len(events)), report, start=start)
+    scope = f", in the last {len(events) - start:,} of {len(events):,} events" if start else ""
     if json:
         print(msgspec.json.encode(metrics).decode())
     elif protocol is Protocol.LAST_POST:
-        print(f"{metrics['posts']:,} posts held out\n")
+        print(f"{metrics['posts']:,} posts held out{scope}\n")
         _print_means(metrics, LAST_POST_MEASURES)
     else:
-        print(f"{metrics['posts']:,} posts scored, {metrics['duplicates']:,} duplicates\n")
+        print(f"{metrics['posts']:,} posts scored, {metrics['duplicates']:,} duplicates{scope}\n")
         _print_means(metrics, MEASURES)
 
 

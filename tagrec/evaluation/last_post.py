@@ -10,7 +10,7 @@ from tagrec.domain.events import DETAILS, Event, Post, Query
 from tagrec.domain.identity import fold, resource_id
 from tagrec.engine import Engine, now
 from tagrec.engine.engine import SCORED_LENGTH
-from tagrec.evaluation.replay import Predictions
+from tagrec.evaluation.replay import Predictions, learning_models
 from tagrec.metrics.answers import Metrics
 from tagrec.metrics.measures import SHOWN, measure
 from tagrec.metrics.scoreboard import Scoreboard, summary
@@ -20,8 +20,6 @@ from tagrec.state.edits import extended
 from tagrec.state.ledger import Pair
 from tagrec.state.ordering import step_of
 from tagrec.state.windows import COUNT
-
-CHEAPEST_MODEL = "mptr"
 
 
 class Merged(NamedTuple):
@@ -39,10 +37,17 @@ def last_post(
     events: Iterable[Event],
     predictions: Predictions | None = None,
     track: Track = lambda doing, posts, total: posts,
+    *,
+    start: int = 0,
 ) -> Metrics:
-    """The shape of `/v1/metrics`, over the held-out posts. `events` must be oldest first."""
+    """The shape of `/v1/metrics`, over the held-out posts from index `start` on.
+
+    `events` must be oldest first.
+    """
     engine, received = engine_for_queries(settings), now()
     training, held_out = split(events)
+    if not (held_out := [one for one in held_out if one.order >= start]):
+        raise InvalidError("no held-out post is that late in the file: raise --last")
     for order, post in track("Learning", training, len(training)):
         engine.apply(post, order, received)
 
@@ -84,8 +89,7 @@ def engine_for_queries(settings: Settings) -> Engine:
     """An engine that answers for all of the settings' models, but runs only the learners on every post."""
     for name in filterfalse(learns, settings.models):
         load_model(name)  # refuse a misspelt one before the long part
-    learners = tuple(filter(learns, settings.models))
-    return Engine(settings.model_copy(update={"models": learners or (CHEAPEST_MODEL,)}))
+    return Engine(settings.model_copy(update={"models": learning_models(settings)}))
 
 
 def query_for(post: Post) -> Query:

@@ -44,6 +44,15 @@ def test_a_hand_worked_case():
     assert means["f1_of_means_at_5"] == pytest.approx(2 * 0.2 * 0.75 / 0.95)
 
 
+def test_a_late_start_scores_fewer_of_the_same_held_out_posts():
+    events, rankings = list(map(event_from, WORKED)), {}
+    metrics = last_post(Settings(models="mpt"), events, rankings.__setitem__, start=4)
+    assert (metrics["posts"], rankings) == (1, {4: evaluated(WORKED, "mpt")[1][4]})
+    assert metrics["models"]["mpt"]["precision_of_5"] == pytest.approx(1 / 5)
+    with pytest.raises(InvalidError, match="raise --last"):
+        last_post(Settings(models="mpt"), events, start=5)
+
+
 def test_only_a_post_that_adds_a_tag_moves_its_pair():
     events = posts(("ada", "a", "x"), ("ada", "b", "y"), ("ada", "a", "X"), ("ada", "c", ""))
     events[2]["title"] = "Later"

@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING, Annotated
 from typer import BadParameter, Context, Option
 
 from tagrec.cli.options import RANKING, Json, reads_files, settings_of, with_settings
-from tagrec.cli.terminal import print_table, tracked
+from tagrec.cli.terminal import print_table, printable, tracked
 from tagrec.domain.errors import InvalidError
 
 if TYPE_CHECKING:
-    from tagrec.metrics.answers import Metrics
+    from tagrec.metrics.answers import Lead, Metrics
     from tagrec.readers import ReadOptions
 
 MEASURES = {"f1_plus": "F1+", "f1_at_5": "F1@5", "auc": "AUC", "ap": "AP", "ndcg": "NDCG"}
@@ -78,14 +78,33 @@ def evaluate(
     scope = f", in the last {len(events) - start:,} of {len(events):,} events" if start else ""
     if json:
         print(msgspec.json.encode(metrics).decode())
-    elif protocol is Protocol.LAST_POST:
+        return
+    if protocol is Protocol.LAST_POST:
         print(f"{metrics['posts']:,} posts held out{scope}\n")
         _print_means(metrics, LAST_POST_MEASURES)
     else:
         print(f"{metrics['posts']:,} posts scored, {metrics['duplicates']:,} duplicates{scope}\n")
         _print_means(metrics, MEASURES)
+    _print_leads(metrics)
 
 
 def _print_means(metrics: "Metrics", measures: dict[str, str]) -> None:
     rows = ([name, *(f"{means[key]:.3f}" for key in measures)] for name, means in metrics["models"].items())
     print_table(("model", *measures.values()), rows)
+
+
+def _print_leads(metrics: "Metrics") -> None:
+    from tagrec.metrics.scoreboard import FEWEST_FOR_AN_INTERVAL
+
+    first, *others = metrics["models"]
+    if leads := metrics["leads"]:
+        print(f"\nLead of {printable(first)} in F1+, on the same posts")
+        print_table(("over", "mean", "95% interval", "verdict"), map(_lead_row, leads), left=(0, 3))
+    elif others:
+        print(f"\nToo few posts to compare the models: that takes {FEWEST_FOR_AN_INTERVAL}.")
+
+
+def _lead_row(lead: "Lead") -> tuple[str, ...]:
+    low, high = lead["low"], lead["high"]
+    verdict = "real lead" if low > 0 else "behind" if high < 0 else "too close to call"
+    return lead["over"], f"{lead['mean']:+.3f}", f"{low:+.3f} to {high:+.3f}", verdict

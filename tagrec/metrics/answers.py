@@ -38,7 +38,7 @@ class Segments(TypedDict):
 
 
 class Lead(TypedDict):
-    """The mean difference in F1+ to the next model, on the posts that both scored, with its 95% interval."""
+    """The mean difference in F1+ to another model, on the posts that both scored, with its 95% interval."""
 
     over: str
     posts: int
@@ -51,7 +51,8 @@ class Place(TypedDict):
     model: str
     f1_plus: Annotated[float, Meta(description="On the posts that the newest model was scored on.")]
     lead: Annotated[
-        Lead | None, Meta(description="Null for the last model, and while there are too few posts.")
+        Lead | None,
+        Meta(description="Over the next model. Null for the last, and while there are too few posts."),
     ]
 
 
@@ -128,6 +129,10 @@ class Metrics(Counts):
     models: dict[str, Means]
     segments: Segments
     leaderboard: Annotated[list[Place], Meta(description="The models by F1+, best first.")]
+    leads: Annotated[
+        list[Lead],
+        Meta(description="Of the first in `models` over each other, once they share enough posts."),
+    ]
     live: NotRequired[Annotated[Live, Meta(description="Only with `live=true`, and in the stream.")]]
 
 

@@ -98,6 +98,7 @@ def summary(sums: Sums, models: Sequence[str], lag: int | None = 0) -> Metrics:
             Place(model=model, f1_plus=standing[model], lead=_lead(sums, model, rival) if rival else None)
             for model, rival in zip_longest(ranked, ranked[1:])
         ],
+        leads=[lead for rival in models[1:] if (lead := _lead(sums, models[0], rival))],
     )
 
 

@@ -5,6 +5,7 @@ from statistics import fmean
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.stats import ttest_rel
 
 from benchmarks.logs import cases_of
 from tagrec.domain.events import event_from
@@ -94,3 +95,32 @@ def test_a_share_out_of_range_is_refused_before_the_file_is_read(share):
     result = run("evaluate", "missing.jsonl", "--last", share)
     assert result.returncode == 2
     assert "'--last': give a share above 0 and at most 1" in result.stderr
+
+
+def test_the_first_model_is_compared_with_each_other_on_the_reported_posts():
+    metrics, rankings = replayed("mptu,fusion,mptr", start=100)
+    assert [lead["over"] for lead in metrics["leads"]] == ["fusion", "mptr"]
+    for lead in metrics["leads"]:
+        paired = ttest_rel(f1_plus(rankings, "mptu"), f1_plus(rankings, lead["over"]))
+        assert lead["posts"] == len(rankings)
+        assert lead["mean"] == pytest.approx(fmean(paired.confidence_interval()))
+        assert lead["high"] - lead["low"] == pytest.approx(2 * 1.96 * lead["mean"] / paired.statistic)
+
+
+@pytest.mark.parametrize(
+    ("models", "row"),
+    [
+        ("mptu,mptr", "mptr +1.000 +1.000 to +1.000 real lead"),
+        ("mptr,mptu", "mptu -1.000 -1.000 to -1.000 behind"),
+        ("mptu,mpt", "mpt +0.000 +0.000 to +0.000 too close to call"),
+    ],
+)
+def test_the_table_gives_a_verdict_on_each_lead(models, row):
+    lines = "\n".join(json.dumps({"user": "ada", "resource": at, "tags": ["x"]}) for at in range(60))
+    result = run("evaluate", "-", "--last", 0.5, "--models", models, input=lines)
+    assert result.stdout.splitlines()[-1].split() == row.split()
+
+
+def test_too_few_posts_give_no_lead(file):
+    assert replayed("mptu,mptr", start=190)[0]["leads"] == []
+    assert "Too few posts" in run("evaluate", file, "--last", 0.05, "--models", "mptu,mptr").stdout

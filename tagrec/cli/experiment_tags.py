@@ -23,6 +23,12 @@ def tags(
     reading: "ReadOptions",
     file: Path,
     models: Annotated[str, Option(help="With commas between; your own as module:Class.")] = MODELS,
+    against: Annotated[
+        str | None,
+        Option(
+            metavar="MODEL", help="Test the others against this one, which always runs.  [default: mptru]"
+        ),
+    ] = None,
     sizes: Annotated[str, Option(help="The values of N: the posts that a paper model learns from.")] = SIZES,
     test_posts: Annotated[int, Option(min=1, help="How many posts to test on.")] = 1000,
     seed: Annotated[int, Option(min=0, help="Chooses the test posts.")] = 0,
@@ -36,12 +42,13 @@ def tags(
 
     # A site's tag rules would bind some models and not others.
     settings, rising = settings_of(context, blocked_tags=(), allowed_tags=()), _sizes(sizes)
-    with_reference = tuple(dict.fromkeys((*settings.models, tags_findings.REFERENCE)))
+    reference = tags_findings.PAPER_REFERENCE if against is None else against
+    with_reference = tuple(dict.fromkeys((*settings.models, reference)))
     settings = settings.model_copy(update={"models": with_reference})
     check_writable(report, file)
     events = events_of([file], reading)
     outcome = run(settings, events, test_posts=test_posts, seed=seed, sizes=rising, track=tracked)
-    found = tags_findings.findings(outcome, seed)
+    found = tags_findings.findings(outcome, seed, against)
     present(found, tags_findings.report(found, file.name), json=json, path=report)
 
 

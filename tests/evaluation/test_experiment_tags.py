@@ -13,7 +13,7 @@ from tagrec.engine import Engine, now
 from tagrec.evaluation.experiments import tags
 from tagrec.evaluation.experiments.report import Figure, Report, Table, page
 from tagrec.evaluation.experiments.tags import WHOLE, Outcome, Variant, clean, cleaned
-from tagrec.evaluation.experiments.tags_findings import findings
+from tagrec.evaluation.experiments.tags_findings import findings, report
 from tagrec.evaluation.last_post import merge
 from tagrec.metrics.measures import Measures, measure
 from tagrec.models import NAMES
@@ -87,10 +87,11 @@ def test_the_seed_chooses_the_test_posts():
     assert experiment("mptu", 30, seed=1) == experiment("mptu", 30, seed=1) != experiment("mptu", 30, seed=2)
 
 
-def test_wilcoxon_by_hand():
-    def rows(values):
-        return [Measures(*[value] * len(Measures._fields)) for value in values]
+def rows(values):
+    return [Measures(*[value] * len(Measures._fields)) for value in values]
 
+
+def test_wilcoxon_by_hand():
     measures = {Variant("mptru"): rows([0.5] * 6), Variant("bll"): rows([0.5, 0.4, 0.7, 0.8, 0.9, 1.0])}
     segments = findings(Outcome({}, [False] * 6, measures), 0)["segments"]
     reference, other = segments["all"]["results"]
@@ -99,6 +100,20 @@ def test_wilcoxon_by_hand():
     assert other["lead"]["ap"] == pytest.approx(1.3 / 6)
     assert reference["p"]["ap"] == 1
     assert "known_resource" not in segments
+
+
+def test_a_reference_with_an_n_is_met_at_the_same_n_or_else_the_largest():
+    means = {("tu", 1): 0.1, ("tu", 2): 0.3, ("tru", 1): 0.2, ("tru", 2): 0.7, ("bll", None): 0.5}
+    measures = {Variant(*variant): rows([mean] * 6) for variant, mean in means.items()}
+    found = findings(Outcome({}, [False] * 6, measures), 0, "tu")
+    leads = [one["lead"]["ap"] for one in found["segments"]["all"]["results"]]
+    assert leads == pytest.approx([0, 0, 0.1, 0.4, 0.2])
+
+    shown = report(found, "posts.jsonl")
+    assert [row[:2] for row in shown.tables[1].rows] == [("tru over tu", "+0.400"), ("bll over tu", "+0.200")]
+    assert shown.paragraphs[-1].endswith("against tu.")
+    assert {tuple(figure.lines) for figure in shown.figures} == {("tu (reference)", "tru", "bll")}
+    assert [row[0] for row in shown.tables[-1].rows] == ["tu", "tru"]
 
 
 @pytest.fixture
@@ -114,12 +129,24 @@ def test_the_command_prints_json_and_writes_a_report(file, tmp_path):
     assert (tmp_path / "out.html").read_text(encoding="utf-8").count("<h2>Figure 1") == 3 * 4 + 4
 
 
+@pytest.mark.parametrize(("options", "reference"), [((), "mptru"), (("--against", "fusion"), "fusion")])
+def test_the_reference_joins_the_run(file, options, reference):
+    result = run("experiment", "tags", file, "--test-posts", 50, "--models", "mpt", "--json", *options)
+    found = json.loads(result.stdout)
+    mine, theirs = found["segments"]["all"]["results"]
+    assert (mine["model"], theirs["model"]) == ("mpt", reference)
+    assert mine["lead"]["ap"] == pytest.approx(mine["means"]["ap"] - theirs["means"]["ap"])
+    assert found.get("against") == (reference if options else None)
+
+
 @pytest.mark.parametrize(
     ("options", "message"),
     [
         ((), "lower --test-posts"),
         (("--sizes", "5,0"), "--sizes takes"),
         (("--models", "typo"), "unknown model 'typo'"),
+        (("--against", "typo"), "unknown model 'typo'"),
+        (("--against", "typo:Model"), "cannot load model 'typo:Model'"),
         (("--report", "missing/out.html"), "No such file"),
         (("--report", "posts.jsonl"), "would overwrite"),
     ],

@@ -1,6 +1,6 @@
-"""Measure what `fusion` gives a tagging form, over the last fifth of real logs, and print a Markdown table.
+"""Measure what a model gives a tagging form, over the last fifth of real logs, and print a Markdown table.
 
-    python -m benchmarks.form FOLDER [--logs NAME...]
+    python -m benchmarks.form FOLDER [--logs NAME...] [--model NAME]
 
 Calibration error  of the top five scores of every post, in ten bins of equal width.
 One tag known      F1+ on a post's other tags, when a random one is passed as `exclude` or as `given`.
@@ -32,7 +32,7 @@ from tagrec.settings import Settings
 BINS = 10
 SAMPLED_POSTS = 1500
 WORD_START = re.compile(r"^|(?<=[\W_])(?=[^\W_])")
-COLUMNS = ("Calibration error", "F1+, `exclude`", "F1+, `given`", "Saved by frequency", "Saved by `fusion`")
+COLUMNS = ("Calibration error", "F1+, `exclude`", "F1+, `given`", "Saved by frequency", "Saved by the model")
 
 Complete = Callable[[str], list[str]]  # the top five folded tags for a prefix
 
@@ -85,10 +85,10 @@ def f1_of_the_rest(engine: Engine, case: Case, field: str, known: str) -> float:
     return measure(list(map(fold, ranking)), set(case.new) - {known}).f1_plus
 
 
-def figures(path: Path) -> list[str]:
+def figures(path: Path, model: str) -> list[str]:
     """A row of COLUMNS."""
     cases, rng, received = read_cases(path), random.Random(0), now()
-    engine, frequencies = Engine(Settings(models=("fusion",))), Frequencies()
+    engine, frequencies = Engine(Settings(models=(model,))), Frequencies()
     reported = last_fifth(cases)
     typed_out = evenly_spaced(reported, SAMPLED_POSTS)
     revealed = evenly_spaced([index for index in reported if len(cases[index].new) > 1], SAMPLED_POSTS)
@@ -120,10 +120,12 @@ def figures(path: Path) -> list[str]:
 
 
 def main() -> None:
-    paths = log_paths(parser_for(__doc__).parse_args())
-    results = run_all({("form", log): partial(figures, path) for log, path in paths.items()})
+    parser = parser_for(__doc__)
+    parser.add_argument("--model", default="semantic")
+    paths = log_paths(options := parser.parse_args())
+    results = run_all({("form", log): partial(figures, path, options.model) for log, path in paths.items()})
     rows = ([f"`{log}`", *results["form", log]] for log in paths)
-    print_markdown("`fusion` in a form, over the last fifth", ["Log", *COLUMNS], rows)
+    print_markdown(f"`{options.model}` in a form, over the last fifth", ["Log", *COLUMNS], rows)
 
 
 if __name__ == "__main__":

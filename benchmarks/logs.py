@@ -11,12 +11,14 @@ from typing import NamedTuple, TypeVar
 
 from tagrec.domain.events import Post
 from tagrec.domain.identity import fold, resource_id
+from tagrec.evaluation.replay import start_of_last
 from tagrec.readers import read_events
 
 Result = TypeVar("Result")
 
 LOGS = ("bibsonomy", "movielens", "lastfm", "delicious", "se-opendata", "se-beer", "se-beer-text")
 WORKERS = 2
+LAST_SHARE = 0.2
 
 
 class Case(NamedTuple):
@@ -43,7 +45,7 @@ def read_cases(path: Path) -> list[Case]:
 
 def last_fifth(cases: Sequence[Case]) -> list[int]:
     """The places of its posts that add a tag."""
-    return [index for index in range(len(cases) * 4 // 5, len(cases)) if cases[index].new]
+    return [index for index in range(start_of_last(LAST_SHARE, len(cases)), len(cases)) if cases[index].new]
 
 
 def parser_for(description: str | None) -> argparse.ArgumentParser:

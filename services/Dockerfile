@@ -8,11 +8,16 @@ RUN uv sync --frozen --no-default-groups --no-install-project
 COPY README.md ./
 COPY tagrec tagrec
 RUN uv sync --frozen --no-default-groups --no-editable
+# The sentence encoder comes with the image, so that no container needs the internet.
+RUN HF_HOME=/opt/tagrec/models /opt/tagrec/bin/python -c \
+    "from tagrec.encoder import load_encoder; from tagrec.settings import Settings; load_encoder(Settings().encoder)" \
+    && chmod -R a+rX /opt/tagrec/models
 
 FROM python:3.11-slim
 RUN useradd --create-home --uid 10001 tagrec
 COPY --from=build /opt/tagrec /opt/tagrec
-ENV PATH=/opt/tagrec/bin:$PATH NUMBA_CACHE_DIR=/home/tagrec/.cache/numba PYTHONUNBUFFERED=1
+ENV PATH=/opt/tagrec/bin:$PATH NUMBA_CACHE_DIR=/home/tagrec/.cache/numba PYTHONUNBUFFERED=1 \
+    HF_HUB_CACHE=/opt/tagrec/models/hub
 USER 10001
 WORKDIR /home/tagrec
 EXPOSE 8700

@@ -6,25 +6,23 @@ from hashlib import file_digest
 from pathlib import Path
 
 import numpy as np
-from numpy.typing import NDArray
 
 from tagrec.domain.errors import InvalidError, UnavailableError
 
-Vector = NDArray[np.int8]
-
 TOKENIZER, MODELS = "tokenizer.json", ("onnx/model_quantized.onnx", "onnx/model.onnx", "model.onnx")
 MOST_TOKENS, MOST_CHARACTERS = 128, 2000
-LARGEST = 0.3  # of the parts of a unit vector; nearly all are smaller
+LENGTH = 127 / 0.3  # of each vector. Nearly all parts of a unit vector are below 0.3, and so fit in a byte
 
 
 class Encoder:
     """Safe to share between threads. Each text is encoded alone, as in 8 bits a batch would change it."""
 
-    def __init__(self, tokenizer: Path, model: Path) -> None:
+    def __init__(self, name: str, tokenizer: Path, model: Path) -> None:
         os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # or the import starts sending reports to its makers
         import onnxruntime
         from tokenizers import Tokenizer, Truncation
 
+        self.name = name
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads, options.log_severity_level = 1, 4
         self._session = onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
@@ -36,22 +34,24 @@ class Encoder:
             self.checksum = file_digest(file, "sha256").hexdigest()[:16]
         self.dimensions = len(self.encode("a"))
 
-    def encode(self, text: str) -> Vector:
-        """The mean of its tokens' vectors, at a fixed length. Integers can be summed and taken back exactly."""
+    def encode(self, text: str) -> bytes:
+        """The direction of its tokens' mean vector, as a signed byte for each dimension."""
         ids = np.array([self._tokenizer.encode(text[:MOST_CHARACTERS]).ids], np.int64)
         inputs = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
         total = self._session.run(None, {name: inputs[name] for name in self._inputs})[0][0].sum(axis=0)
-        scaled = np.rint(total * (127 / LARGEST / np.sqrt(total @ total)))
-        vector: Vector = np.minimum(np.maximum(scaled, -127), 127).astype(np.int8)
-        return vector
+        scaled = np.rint(total * (LENGTH / np.sqrt(total @ total)))
+        return bytes(np.minimum(np.maximum(scaled, -127), 127).astype(np.int8))
 
 
 @cache
 def load_encoder(name: str) -> Encoder:
     """From a folder, or else from the model hub, which is asked only for what was never fetched."""
-    tokenizer, model = _in_folder(folder) if (folder := Path(name)).is_dir() else _from_hub(name)
+    if os.path.isdir(name):  # noqa: PTH112 (Path's own raises for some names)
+        name, files = str(Path(name).resolve()), _in_folder(Path(name))
+    else:
+        files = _from_hub(name)
     try:
-        return Encoder(tokenizer, model)
+        return Encoder(name, *files)
     except Exception as error:  # both libraries raise plain exceptions
         raise InvalidError(f"the encoder {name} cannot be used: {_cause(error)}") from None
 
@@ -76,7 +76,8 @@ def _from_hub(name: str) -> tuple[Path, Path]:
         file = next((file for file in MODELS if file_exists(name, file)), MODELS[0])
         return tokenizer, Path(hf_hub_download(name, file))
     except Exception as error:  # of the hub, of its HTTP client or of the disk
-        raise UnavailableError(f"the encoder {name} is no folder, and cannot be fetched: {_cause(error)}") from None
+        problem = f"the encoder {name} is no folder, and cannot be fetched: {_cause(error)}"
+        raise UnavailableError(problem) from None
 
 
 def _cause(error: Exception) -> str:

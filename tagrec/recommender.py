@@ -45,7 +45,7 @@ class Recommender:
             except InvalidError as error:
                 raise InvalidError(f"event {index}: {error}") from None
         received = now()
-        for event in checked:
+        for event in self._engine.reading_ahead(checked):
             self._engine.apply(event, self._events, received)
             self._events += 1
         self._engine.settle()

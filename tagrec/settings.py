@@ -58,9 +58,12 @@ class Settings(BaseSettings):
     url: str | None = Field(None, description=f"A running tagrec.  [default: http://127.0.0.1:{PORT}]")
 
     models: Annotated[Names, QUIET_DEFAULT] = Field(
-        ("fusion", "trutr", "river", "mptru"),
+        ("semantic", "fusion", "trutr", "river", "mptru"),
         min_length=1,
         description="Models to score, with commas between; the first is served. Offline, module:Class too.",
+    )
+    encoder: str = Field(
+        "Xenova/all-MiniLM-L6-v2", description="The sentence encoder: a model hub's name, or a folder."
     )
     blocked_tags: Names = Field((), description="Tags never to suggest, with commas between.")
     allowed_tags: Names = Field((), description="The only tags to suggest, with commas between.")

@@ -4,6 +4,8 @@ import uuid
 import hypothesis
 import pytest
 
+from tagrec.domain.errors import UnavailableError
+from tagrec.encoder import load_encoder
 from tagrec.settings import Settings
 from tests.servers import KafkaServer, RedisCluster, RedisServer
 
@@ -38,6 +40,14 @@ def clean_environment():
         for name in [name for name in os.environ if name.upper().startswith("TAGREC_")]:
             patch.delenv(name)
         yield
+
+
+@pytest.fixture(scope="session")
+def encoder(clean_environment):
+    try:
+        return load_encoder(Settings().encoder)
+    except UnavailableError as error:
+        pytest.skip(str(error))
 
 
 @pytest.fixture(scope="session")

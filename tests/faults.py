@@ -37,7 +37,18 @@ from tests.support import TAGREC, Running, changed
 
 PATIENCE = 240  # seconds
 REQUEST_EVENTS = 25
-COUNTED = ("pairs", "profiles", "renames", "own-tags", "tag", "waiting", "backlog", "unerased")
+COUNTED = (
+    "pairs",
+    "profiles",
+    "renames",
+    "own-tags",
+    "tag",
+    "waiting",
+    "backlog",
+    "unerased",
+    "vectors",
+    "meanings",
+)
 ORDERED = (*(f"@{kind.name}" for kind in WINDOW_KINDS), "tag-pages")
 
 
@@ -352,7 +363,10 @@ def rebalances(folder, kafka, store, size, seed=0):
         assert site.running[name].process.wait(60) == 0
         site.kill(name)
 
-    with Site(folder, kafka, store, seed, partitions=6) as site, closing(Proxy(store)) as proxy:
+    with (
+        Site(folder, kafka, store, seed, partitions=6, models="semantic,fusion") as site,
+        closing(Proxy(store)) as proxy,
+    ):
         site.start("api")
         site.start("consume 1", redis=proxy.address)
         faults = [join, scatter_a_user, lose_a_reply, freeze, scatter_a_user]

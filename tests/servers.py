@@ -125,6 +125,7 @@ class RedisCluster(ExitStack):
     def __init__(self, folder, replicas=0):
         super().__init__()
         config = {"cluster-enabled": "yes", "cluster-node-timeout": 2000, "repl-diskless-sync-delay": 0}
+        config["cluster-replica-validity-factor"] = 0  # a replica takes over, however long it was cut off
         self._replicas, self.nodes = replicas, []
         self._servers = (
             RedisServer(folder / str(number), config | {"cluster-port": free_port()})

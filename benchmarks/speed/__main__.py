@@ -12,12 +12,13 @@ from benchmarks import paper_models
 from benchmarks.logs import print_markdown
 from benchmarks.speed.bench import Bench
 from benchmarks.speed.commands import commands
+from benchmarks.speed.encoding import encoding
 from benchmarks.speed.growing import growing
 from benchmarks.speed.learning import learning
 from benchmarks.speed.serving import serving
 from tests.servers import KafkaServer, RedisServer
 
-PARTS = "paper", "learning", "serving", "commands", "growing"
+PARTS = "paper", "learning", "serving", "encoding", "commands", "growing"
 
 
 def main() -> None:
@@ -30,6 +31,7 @@ def main() -> None:
         "paper": lambda bench: paper_models.report(bench.logs),
         "learning": learning,
         "serving": serving,
+        "encoding": encoding,
         "commands": commands,
         "growing": partial(growing, most=arguments.posts),
     }

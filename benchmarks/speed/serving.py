@@ -74,7 +74,7 @@ def p99(port: int, paths: Sequence[str]) -> float:
 
 def serving(bench: Bench) -> None:
     for back_end in BACK_ENDS:
-        settings = bench.deployment(back_end)
+        settings = bench.deployment(back_end, models="fusion,trutr,river,mptru")
         with ExitStack() as running, Service(settings) as service:
             if settings.kafka:
                 running.enter_context(Running("consume", settings=settings))

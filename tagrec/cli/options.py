@@ -26,7 +26,7 @@ Revive = Annotated[bool, Option("--revive", help="Import rows that a later delet
 Mirror = Annotated[bool, Option("--mirror", help="Delete the posts that --collection had, and has no more.")]
 
 # Settings, by what they bear on.
-RANKING = "models", "window", "word_window", "snapshot", "blocked_tags", "allowed_tags"
+RANKING = "models", "encoder", "window", "word_window", "snapshot", "blocked_tags", "allowed_tags"
 ITEMS = "plsa_alpha", "plsa_topics"
 CONSUMING = "batch", "train_every"
 LISTENING = "host", "port", "api_key"

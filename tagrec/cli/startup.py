@@ -11,6 +11,7 @@ from itertools import islice, takewhile
 from pathlib import Path
 
 from filelock import FileLock, Timeout
+from msgspec.structs import replace
 
 from tagrec.api import create_app, create_health_app
 from tagrec.cli.destination import send_all
@@ -21,6 +22,7 @@ from tagrec.cli.terminal import progress, tell
 from tagrec.domain.errors import InvalidError, UnavailableError
 from tagrec.domain.events import event_from
 from tagrec.domain.hosts import is_loopback
+from tagrec.engine.shape import Shape
 from tagrec.evaluation.replay import replay
 from tagrec.generator import generate_posts
 from tagrec.readers import ReadOptions
@@ -29,6 +31,7 @@ from tagrec.service.consumer import Consumer
 from tagrec.service.installation import Service
 from tagrec.service.items.schedule import keep_trained
 from tagrec.settings import Settings
+from tagrec.state.cells import ONLY
 
 DEMO_HEAD_START = 300
 WARM_UP_POSTS = 60
@@ -89,7 +92,7 @@ def run_rebuild(settings: Settings) -> None:
         stop.set()
 
     with _sole_use(settings), Service(settings) as service:
-        _warm_up(settings)
+        _warm_up(service.rebuilt_shape().applied_to(settings))
         service.clear_store()
         with Process() as process:
             process.start(Consumer(service).run)
@@ -134,7 +137,12 @@ def _prepare(service: Service, *, consuming: bool) -> None:
     """Warm up the models that this process will run, and say where they differ from those it was given."""
     shape = service.shape(consuming=consuming)
     shown = shape.shown_by(service.settings)
-    _warm_up(service.settings.model_copy(update={"models": tuple(dict.fromkeys((*shown, *shape.models)))}))
+    served = [name for name in shown if name in shape.models or not shape.refusal(name)]
+    _warm_up(
+        replace(shape, models=tuple(dict.fromkeys((*served, *shape.models)))).applied_to(service.settings)
+    )
+    if consuming and "models" not in service.settings.model_fields_set and "semantic" not in shape.models:
+        _tell_of_semantic(service, shape)
     for name in shown:
         if refusal := shape.refusal(name):
             tell(f"Not served: {refusal}.")
@@ -143,6 +151,15 @@ def _prepare(service: Service, *, consuming: bool) -> None:
     if consuming and (kept := [name for name in shape.models if name not in shown]):
         rebuild = f"tagrec rebuild --models {','.join(shown)}"
         tell(f"Still learning, so as to miss no post: {', '.join(kept)}. `{rebuild}` would end that.")
+
+
+def _tell_of_semantic(service: Service, shape: Shape) -> None:
+    """Only a store that has served before, as a new one has just said why it does without."""
+    if service.state().shape.read(ONLY).models:
+        rebuild = f"tagrec rebuild --models {','.join(('semantic', *shape.models))}"
+        tell(
+            f"This store keeps its models. To serve semantic, which is more accurate, stop and run `{rebuild}`."
+        )
 
 
 def _warm_up(settings: Settings) -> None:

@@ -2,9 +2,10 @@
 
 import time as clock
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from concurrent.futures import Future
 from copy import copy
-from itertools import starmap
-from typing import NamedTuple
+from itertools import islice, starmap, tee, zip_longest
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 from msgspec.structs import replace
@@ -23,11 +24,13 @@ from tagrec.engine.queries import Prepared, Queries
 from tagrec.engine.removals import Removals, is_forgotten, is_removed
 from tagrec.engine.shape import Shape
 from tagrec.engine.tables import REJECTS_SHOWN, State, importer
+from tagrec.engine.vectors import Vectors
 from tagrec.engine.view import View
 from tagrec.evidence.context import Context
 from tagrec.metrics.measures import measure
 from tagrec.metrics.scoreboard import Scoreboard
 from tagrec.metrics.timeline import Point
+from tagrec.models import WITH_VECTORS
 from tagrec.models.base import Ranking
 from tagrec.settings import Settings
 from tagrec.state import first_format, recent_ids
@@ -37,7 +40,9 @@ from tagrec.state.ordering import as_of_now, step_of
 from tagrec.state.windows import COUNT, SECOND, log_order
 
 SCORED_LENGTH = 50
+READ_AHEAD = 64  # events
 
+Item = TypeVar("Item")
 Edit = Delete | Rename | Forget | ImportEnd
 
 
@@ -75,13 +80,30 @@ class Engine:
         # A store that has lost everything gets the shape that it had.
         if (recorded := self.state.shape[ONLY]).models and recorded != self._recorded:
             self._take_shape(recorded)
+        for post in wanted:
+            self._start_encoding(post)
+
+    def reading_ahead(
+        self, events: Iterable[Item], event_of: Callable[[Item], object] = lambda same: same
+    ) -> Iterator[Item]:
+        """The same events, for an engine in memory, which meanwhile encodes the next few on other threads."""
+        current, coming = tee(events)
+        for item in islice(coming, READ_AHEAD):
+            self._start_encoding(event_of(item))
+        for item, later in zip_longest(current, coming):
+            self._start_encoding(later and event_of(later))
+            yield item
+
+    def awaited(self, query: Query) -> Future[bytes] | None:
+        """After `fetch`: the encoding for which `prepare` would have to wait."""
+        needs_vector = (query.model or self._served) in WITH_VECTORS
+        return self._vectors.start(query) if self._vectors and needs_vector else None
 
     def context(self, query: Query) -> Context:
         return self.view.context(query, effective_time(query.time, now()))
 
     def prepare(self, queries: Sequence[Query]) -> list[Prepared]:
-        """Take queries through both fetches together. Each is then ready for `answer`."""
-        self.fetch(queries)
+        """After `fetch`, take queries through the second fetch together. Each is then ready for `answer`."""
         return self._queries.prepare(queries, self._served, now())
 
     def answer(self, prepared: Prepared) -> Suggestions:
@@ -90,6 +112,7 @@ class Engine:
         return self._queries.answer(prepared)
 
     def suggest(self, query: Query) -> Suggestions:
+        self.fetch([query])
         return self.answer(*self.prepare([query]))
 
     def apply(self, event: Event | Erased, order: int, received: int) -> None:
@@ -129,6 +152,10 @@ class Engine:
         if not self.state.shape.read(ONLY).models:
             self.state.shape.put(ONLY, replace(self.shape, untrained=()))
 
+    def _start_encoding(self, event: object) -> None:
+        if self._vectors and isinstance(event, Post):
+            self._vectors.start(event)
+
     def _beside_windows(self, asked: Sequence[Post | Query]) -> Iterator[Wanted]:
         state = self.state
         yield state.shape, [ONLY]
@@ -141,6 +168,9 @@ class Engine:
             wordings = (wording_of(post.resource, post.title or "", post.text or "") for _, post in posts)
             yield state.tags, [(PUBLIC, tag) for wording in wordings for tag in wording.coined]
             yield state.holders, [(PUBLIC, resource_id(post.resource)) for _, post in posts]
+            if self._vectors:
+                yield state.vectors, [(user, resource_id(post.resource)) for user, post in posts]
+                yield state.meanings, [(PUBLIC, tag) for _, tag in uses]
             yield state.ids, [(PUBLIC, user) for user, post in posts if post.id]
             collections = {(one.imported.collection or 0, user) for user, one in posts if one.imported}
             yield state.importers, starmap(importer, collections)
@@ -151,10 +181,11 @@ class Engine:
         state = self.state
         self.settings = state.settings = self.shape.applied_to(self._given)
         self.view = View(self.settings, state)
-        self.pipeline = Pipeline(self.settings.models, state, self.view)
+        self._vectors = Vectors(state, encoder) if (encoder := self.shape.load_encoder(self._given)) else None
+        self.pipeline = Pipeline(self.settings.models, state, self.view, self._vectors)
         self._queries = Queries(state, self.view, self.pipeline)
         self.scoreboard = Scoreboard(self.settings.models)
-        self._history = History(state)
+        self._history = History(state, self._vectors)
         self._removals = Removals(state, self._history)
         self._imports = Imports(state, self._history, self._removals)
         self._posts = Posts(state, self._imports)
@@ -252,7 +283,7 @@ class Engine:
 
     def _score_and_learn(self, post: Post, truth: Collection[int], step: Step, pair: Pair) -> Context:
         context = self.view.context(post, step.time)
-        self.pipeline.add_evidence([case := self.pipeline.case(context)])
+        self.pipeline.add_evidence([case := self.pipeline.case(context, self.settings.models)])
         rankings = {name: self.pipeline.rank(name, case, self.scored_length) for name in self.settings.models}
         self.scoreboard.record(
             [measure(ranking.tags.tolist(), truth) for ranking in rankings.values()],

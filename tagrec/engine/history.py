@@ -8,6 +8,7 @@ from tagrec.domain.text import is_mentioned
 from tagrec.engine.holders import note_change
 from tagrec.engine.own_tags import count_use
 from tagrec.engine.tables import State
+from tagrec.engine.vectors import Vectors
 from tagrec.evidence.context import Subject
 from tagrec.evidence.source import WindowKind
 from tagrec.evidence.sources import WINDOW_KINDS
@@ -25,8 +26,8 @@ class Kept(NamedTuple):
 
 
 class History:
-    def __init__(self, state: State) -> None:
-        self._state = state
+    def __init__(self, state: State, vectors: Vectors | None) -> None:
+        self._state, self._vectors = state, vectors
         self._kept = [Kept(kind, state.windows[kind.name], state.size(kind.size)) for kind in WINDOW_KINDS]
 
     def cells_of(self, user: int, pairs: Mapping[int, Pair]) -> Iterator[Wanted]:
@@ -38,6 +39,7 @@ class History:
                 yield from self._windows_of(user, resource, pair)
                 yield state.own_tags, [(user, tag) for tag in tags]
                 yield state.tags, [(user if pair.private else PUBLIC, tag) for tag in tags]
+                yield from self._vectors.cells_of(user, resource, pair) if self._vectors else ()
 
     def revise(
         self, user: int, resource: int, new: Pair, snapshots: Mapping[int, Sequence[int]] | None = None
@@ -51,6 +53,8 @@ class History:
             return
         self._state.ledger.put((user, resource), new)
         note_change(self._state, resource, old, new)
+        if self._vectors:
+            self._vectors.revise(user, resource, old, new)
         entered, postings, snapshots = old.postings(), new.postings(), snapshots or {}
         if entered and (old.private, old.words, entered) != (
             new.private,

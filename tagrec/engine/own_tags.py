@@ -36,6 +36,14 @@ def resources_with(state: State, user: int, tag: int) -> set[int]:
     return {resource for (resource,) in ID.iter_unpack(listed)}
 
 
+def newest_resources(state: State, user: int, tag: int, most: int) -> list[int]:
+    """Like `resources_with`, of which these are the last."""
+    own = state.own_tags.read((user, tag))
+    is_short = own.pages and len(own.resources) < most * ID.size
+    older = state.tag_pages.read((user, _page(tag, own.pages - 1))) if is_short else b""
+    return [resource for (resource,) in ID.iter_unpack((older + own.resources)[-most * ID.size :])]
+
+
 def _pages(tag: int, count: int) -> list[int]:
     return [_page(tag, number) for number in range(count)]
 

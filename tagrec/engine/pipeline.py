@@ -6,95 +6,105 @@ The fetches are the view's, and no other stage touches the store.
 A model that ranks from windows skips the middle.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from itertools import product
 from typing import Any
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from tagrec.engine.tables import State
+from tagrec.engine.vectors import Vectors
 from tagrec.engine.view import View
+from tagrec.evidence import meaning
 from tagrec.evidence.candidates import Candidates, candidates_of
 from tagrec.evidence.context import Context
 from tagrec.evidence.features import evidence_of
 from tagrec.evidence.reasons import counted_reasons, strongest_reasons
-from tagrec.evidence.source import Evidence
+from tagrec.evidence.source import Evidence, Scope
 from tagrec.kernels import Ints
-from tagrec.models import LEARNERS, is_plugin, load_model
+from tagrec.models import is_plugin, load_model
 from tagrec.models.base import Model, Ranking, Scorer
 from tagrec.models.plugin import Plugin
 from tagrec.models.rules import best_candidates
 from tagrec.state.cells import ONLY, Table, Wanted
+from tagrec.state.meanings import ALL_POSTS
 
 
-class Case(Struct, gc=False):
-    """All that models are given of one post or query."""
+class Case(Struct, frozen=True, gc=False):
+    """All that models are given of one post or query. Those of one scope share their evidence."""
 
     context: Context
-    candidates: Candidates | None  # if any of its models needs them
-    evidence: Evidence | None = None
+    candidates: dict[Scope, Candidates]
+    evidence: dict[Scope, Evidence] = {}
 
 
 class Pipeline:
-    def __init__(self, live: Sequence[str], state: State, view: View) -> None:
-        self._live, self._view = live, view
+    def __init__(self, live: Sequence[str], state: State, view: View, vectors: Vectors | None) -> None:
+        self._live, self._meanings, self._view, self._vectors = live, state.meanings, view, vectors
         self._models: dict[str, Model] = {
             name: Plugin(name) if is_plugin(name) else load_model(name) for name in live
         }
+        scorers = {name: model for name, model in self._models.items() if isinstance(model, Scorer)}
+        self._scopes = {name: model.scope for name, model in scorers.items()}
         self._states: dict[str, Table[Any]] = {
-            name: state.cells.table(f"model-{name}", model.codec)
-            for name, model in self._models.items()
-            if isinstance(model, Scorer)
+            name: state.cells.table(f"model-{name}", model.codec) for name, model in scorers.items()
         }
 
     def model_cells(self) -> list[Wanted]:
         """What the models have learned, for the first fetch."""
         return [(table, [ONLY]) for table in self._states.values()]
 
-    def case(self, context: Context, name: str | None = None) -> Case:
-        """With the candidates, if the named model needs them, or by default any live one."""
-        needed = bool(self._states) if name is None else name in LEARNERS
-        return Case(context, candidates_of(context) if needed else None)
+    def case(self, context: Context, names: Iterable[str]) -> Case:
+        """With the candidates that these models need."""
+        scopes = {self._scopes[name] for name in names if name in self._scopes}
+        return Case(context, {scope: candidates_of(context, scope.candidates) for scope in scopes})
 
     def add_evidence(self, cases: Sequence[Case], *, spelled: bool = False) -> None:
         """The second fetch, for all of them at once, and then the features of each."""
         view = self._view
-        view.fetch_tags(
-            ((one.context, one.candidates.tags) for one in cases if one.candidates), spelled=spelled
+        each = [(case, scope, candidates) for case in cases for scope, candidates in case.candidates.items()]
+        meanings = (
+            (self._meanings, product(view.owners(case.context.user), [ALL_POSTS, *its.tags.tolist()]))
+            for case, scope, its in each
+            if scope.vectors
         )
-        for case in cases:
-            if candidates := case.candidates:
-                case.evidence = evidence_of(
-                    case.context, candidates, *view.tag_columns(case.context, candidates.tags)
-                )
+        view.fetch_tags(((case.context, its.tags) for case, _, its in each), meanings, spelled=spelled)
+        for case, scope, its in each:
+            context = case.context
+            evidence = evidence_of(context, its, *view.tag_columns(context, its.tags))
+            if scope.vectors and self._vectors:
+                known = self._vectors.meanings(context, its.tags.tolist(), view.owners(context.user))
+                evidence = replace(evidence, meaning=meaning.describe(evidence.features, *known))
+            case.evidence[scope] = evidence
 
-    def evidence(self, context: Context) -> Evidence:
-        self.add_evidence([case := Case(context, candidates_of(context))])
-        assert case.evidence
-        return case.evidence
+    def evidence(self, context: Context, name: str) -> Evidence:
+        self.add_evidence([case := self.case(context, [name])])
+        return case.evidence[self._scopes[name]]
 
     def rank(self, name: str, case: Case, k: int) -> Ranking:
         if not isinstance(model := self._model(name), Scorer):
             return model.rank(case.context, k)
-        assert case.evidence
-        scores = model.score(case.evidence, self._states[name].read(ONLY))
-        return best_candidates(case.evidence, scores, k, prefer_own_variants=model.prefers_own_variants)
+        scores = model.score(evidence := case.evidence[model.scope], self._states[name].read(ONLY))
+        return best_candidates(evidence, scores, k, prefer_own_variants=model.prefers_own_variants)
 
     def learn(self, case: Case, truth: Ints) -> None:
         for name in self._live:
             if not isinstance(model := self._models[name], Scorer):
                 model.learn(case.context, truth)
                 continue
-            assert case.evidence
-            model.learn(case.evidence, truth, state := self._states[name].edit(ONLY))
+            model.learn(case.evidence[model.scope], truth, state := self._states[name].edit(ONLY))
             if context := model.rehearsal(case.context, truth, state):
-                model.rehearse(self.evidence(context), truth, state)
+                model.rehearse(self.evidence(context, name), truth, state)
 
     def explain(self, name: str, case: Case, tag: int) -> list[str]:
         """The main reasons for a tag that was just ranked."""
         if case.evidence and isinstance(model := self._model(name), Scorer):
-            row = case.evidence.tags.tolist().index(tag)
-            if pulls := model.pulls(case.evidence, row, self._states[name].read(ONLY)):
-                return strongest_reasons(case.context, case.evidence, row, pulls)
+            row = (evidence := case.evidence[model.scope]).tags.tolist().index(tag)
+            if pulls := model.pulls(evidence, row, self._states[name].read(ONLY)):
+                vectors = self._vectors if model.scope.vectors else None
+                similar_title = vectors.similar_title(case.context, tag) if vectors else ""
+                return strongest_reasons(case.context, evidence, row, pulls, similar_title)
         return list(counted_reasons(case.context, tag).values())
 
     def _model(self, name: str) -> Model:

@@ -36,7 +36,7 @@ class Queries:
         for query in queries:
             context, completions = self._narrowed(query, effective_time(query.time, now))
             name = query.model or served
-            prepared.append(Prepared(query, name, self._pipeline.case(context, name), completions))
+            prepared.append(Prepared(query, name, self._pipeline.case(context, [name]), completions))
         self._pipeline.add_evidence([one.case for one in prepared], spelled=True)
         return prepared
 

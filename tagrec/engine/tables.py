@@ -11,7 +11,7 @@ from tagrec.evidence.tag_columns import COUNT_COLUMNS
 from tagrec.kernels.row_cache import RowCache
 from tagrec.metrics.timeline import Timeline
 from tagrec.settings import Settings
-from tagrec.state import codecs
+from tagrec.state import codecs, meanings
 from tagrec.state.cells import ONLY, PUBLIC, Cells, Key, Wanted
 from tagrec.state.codecs import add_counts, record
 from tagrec.state.ledger import Holders, OwnUses, Pair, Profile, Step, Uses
@@ -49,6 +49,8 @@ class State:
         self.tag_counts = RowCache(COUNT_COLUMNS)  # of `tags`, as every ranking needs those of its candidates
         cells.on_clear.append(self.tag_counts.clear)
         self.tags.on_taken = self._note_count
+        self.vectors = table("vectors", record(bytes, b""))  # (user, resource)
+        self.meanings = table("meanings", meanings.CODEC)  # (owner, tag)
         self.holders = table("items", record(Holders, Holders(), codecs.add_holders))  # (PUBLIC, resource)
         self.popular = table("popular", record(numbers, numbers(), codecs.overlay))  # ONLY
         self.withdrawals = table("withdrawals", record(int, 0, codecs.add_numbers))  # ONLY

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import partial
-from itertools import product, repeat
+from itertools import chain, product, repeat
 
 import numpy as np
 
@@ -54,14 +54,16 @@ class View:
                     [(one.user, key) for one in subjects for key in kind.keys(one)],
                 )
 
-    def fetch_tags(self, wanted: Iterable[tuple[Context, Ints]], *, spelled: bool) -> None:
+    def fetch_tags(
+        self, wanted: Iterable[tuple[Context, Ints]], also: Iterable[Wanted], *, spelled: bool
+    ) -> None:
         """The second fetch: the counts of the candidates and, to spell them, the user's own uses."""
-        self._state.cells.load_all(self._uncounted(wanted, spelled))
+        self._state.cells.load_all(chain(self._uncounted(wanted, spelled), also))
 
     def _uncounted(self, wanted: Iterable[tuple[Context, Ints]], spelled: bool) -> Iterator[Wanted]:
         state, uncounted, own = self._state, list[Key](), list[Key]()
         for context, tags in wanted:
-            for owner in self._owners(context.user):
+            for owner in self.owners(context.user):
                 if missing := state.tag_counts.missing(owner, tags):
                     uncounted += zip(repeat(owner), missing)
                     own += zip(repeat(context.user), tags.tolist() if spelled else ())
@@ -135,7 +137,7 @@ class View:
 
     def uses(self, context: Context, tags: Sequence[int]) -> list[Uses]:
         """Each tag's uses in public, and in the user's private posts."""
-        self._state.load((self._state.tags, product(self._owners(context.user), tags)))
+        self._state.load((self._state.tags, product(self.owners(context.user), tags)))
         public = self._state.tags.read_many(PUBLIC, tags)
         if not self._has_private(context.user):
             return public
@@ -164,7 +166,7 @@ class View:
     def _has_private(self, user: int) -> bool:
         return self._state.profiles.read((PUBLIC, user)).private_posts > 0
 
-    def _owners(self, user: int) -> tuple[int, ...]:
+    def owners(self, user: int) -> tuple[int, ...]:
         return (PUBLIC, user) if self._has_private(user) else (PUBLIC,)
 
 

@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from itertools import filterfalse
+from operator import attrgetter
 from typing import NamedTuple
 
 from tagrec.domain.errors import InvalidError
@@ -10,6 +11,7 @@ from tagrec.domain.events import DETAILS, Event, Post, Query
 from tagrec.domain.identity import fold, resource_id
 from tagrec.engine import Engine, now
 from tagrec.engine.engine import SCORED_LENGTH
+from tagrec.engine.shape import as_in_new_store
 from tagrec.evaluation.replay import Predictions, learning_models
 from tagrec.metrics.answers import Metrics
 from tagrec.metrics.measures import SHOWN, measure
@@ -44,11 +46,11 @@ def last_post(
 
     `events` must be oldest first.
     """
-    engine, received = engine_for_queries(settings), now()
+    engine, received = engine_for_queries(settings := as_in_new_store(settings)), now()
     training, held_out = split(events)
     if not (held_out := [one for one in held_out if one.order >= start]):
         raise InvalidError("no held-out post is that late in the file: raise --last")
-    for order, post in track("Learning", training, len(training)):
+    for order, post in engine.reading_ahead(track("Learning", training, len(training)), attrgetter("post")):
         engine.apply(post, order, received)
 
     scoreboard, hits = Scoreboard(settings.models), Counter[str]()

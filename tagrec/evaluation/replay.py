@@ -31,6 +31,7 @@ def replay(
 ) -> Metrics:
     """Learn from all the events, and report on those from index `start` on."""
     engine, received = Engine(settings), now()
+    settings = engine.settings
 
     def report(scored: Scored) -> None:
         rankings = {
@@ -42,7 +43,7 @@ def replay(
 
     # Ranking is all that the other models do, so they have no work before the start.
     _score_afresh(engine, learning_models(settings))
-    for index, event in enumerate(events):
+    for index, event in enumerate(engine.reading_ahead(events)):
         if index == start:
             _score_afresh(engine, settings.models)
             engine.on_scored = report if predictions else None

@@ -18,8 +18,6 @@ from tagrec.kernels.index import enrol, new_index
 from tagrec.kernels.top import top_rows
 from tagrec.state.windows import Window, split, tag_uses
 
-CANDIDATES = 64
-
 ByWindowKind = namedtuple("ByWindowKind", [kind.name for kind in WINDOW_KINDS])  # type: ignore[misc]
 _in_order = itemgetter(*(kind.name for kind in WINDOW_KINDS))
 
@@ -32,12 +30,12 @@ class Candidates(Struct, frozen=True, gc=False):
     post_features: Records
 
 
-def candidates_of(context: Context) -> Candidates:
+def candidates_of(context: Context, most: int) -> Candidates:
     windows = _in_order(context.windows)
     lists = context.snapshot, context.seeds, context.given
     # As plain tuples, which numba takes in faster than named ones.
     return Candidates(
-        *_candidates(context.time, windows, lists, context.wording.arrays[:], context.restriction[:])
+        *_candidates(context.time, windows, lists, context.wording.arrays[:], context.restriction[:], most)
     )
 
 
@@ -65,6 +63,7 @@ def _candidates(
     lists: tuple[Ints, Ints, Ints],
     wording: tuple[Any, ...],
     restriction: tuple[Any, ...],
+    most: int,
 ) -> tuple[Ints, Numbers, tuple[Any, ...], tuple[int, ...], Records]:
     snapshot, seeds, given = lists
     posts, capacity = _posts_of_each((), windows), len(snapshot) + len(seeds) + len(given)
@@ -81,7 +80,7 @@ def _candidates(
     pool = Pool(tags, promise, ByWindowKind(*posts), snapshot_rows, seed_rows, given_rows, words, time)
 
     notes = _propose((pool,), ())
-    chosen = _choose(tags, promise, permitted(tags, Restriction(*restriction)))
+    chosen = _choose(tags, promise, permitted(tags, Restriction(*restriction)), most)
     their_promise = np.empty(len(chosen.rows), np.float32)
     for candidate, row in enumerate(chosen.rows):
         their_promise[candidate] = promise[row]
@@ -90,12 +89,12 @@ def _candidates(
 
 
 @step
-def _choose(tags: Ints, promise: Floats, allowed: Mask) -> Chosen:
+def _choose(tags: Ints, promise: Floats, allowed: Mask, most: int) -> Chosen:
     scores, candidate_of, count = np.empty(len(promise)), np.empty(len(promise), np.int64), 0
     for row in range(len(promise)):
         scores[row], candidate_of[row] = promise[row] if allowed[row] else -1.0, ABSENT
         count += allowed[row]
-    rows = top_rows(scores, min(count, CANDIDATES))
+    rows = top_rows(scores, min(count, most))
     for candidate, row in enumerate(rows):
         candidate_of[row] = candidate
     return Chosen(picked(tags, rows), rows, candidate_of)

@@ -35,11 +35,19 @@ class Known(Shared):
     given: Ints
 
 
+class Scope(NamedTuple):
+    """How much evidence a model is given."""
+
+    candidates: int = 64
+    vectors: bool = False
+
+
 class Evidence(Struct, frozen=True, gc=False):
     tags: Ints  # the most promising first
     features: Records
     post_features: Records
     totals: tuple[Any, ...]  # of each source, in their order
+    meaning: Records = None  # the features from vectors, if they are in its scope
 
 
 class Finding(NamedTuple):

@@ -6,7 +6,8 @@ from pkgutil import resolve_name
 from tagrec.domain.errors import InvalidError
 from tagrec.models.base import Model, WindowModel
 
-LEARNERS = {"fusion": "tagrec.models.fusion:Fusion", "river": "tagrec.models.river:River"}
+LEARNERS = {name: f"tagrec.models.{name}:{name.title()}" for name in ("semantic", "fusion", "river")}
+WITH_VECTORS = frozenset({"semantic"})
 STATELESS = {
     **{name: f"tagrec.models.paper:{name}" for name in ("trutr", "tru", "tu", "tr")},
     **{name: f"tagrec.models.baselines:{name}" for name in ("bll", "recent", "mptru", "mptu", "mptr", "mpt")},

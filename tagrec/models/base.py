@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from tagrec.evidence.context import Context
-from tagrec.evidence.source import Evidence
+from tagrec.evidence.source import Evidence, Scope
 from tagrec.kernels import NO_IDS, Floats, Ints
 from tagrec.state.cells import Codec
 
@@ -37,6 +37,7 @@ class Scorer(ABC):
     """It learns from every post. The engine stores its `state`, and hands it to each call."""
 
     codec: Codec[Any]  # of its state: what it starts as, how it is saved, how two consumers' are merged
+    scope = Scope()
     prefers_own_variants = False  # see `rules`
 
     @abstractmethod

@@ -2,25 +2,29 @@
 
 from collections.abc import Mapping
 from functools import partial
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import msgspec
 import numpy as np
+from numpy.typing import NDArray
 
-from tagrec.kernels import Floats
 from tagrec.state.cells import Codec
 
 Axes = tuple[tuple[str, ...], ...]  # for each axis of an array, the name of each place along it
+Array = NDArray[Any]
+
+PLANES = "values", "squared_gradients"  # the first axis of what AdaGrad learns
+VALUES, SQUARED_GRADIENTS = range(len(PLANES))
 
 
 class Named(NamedTuple):
     axes: Axes
-    values: Floats
+    values: Array
 
 
 class Weights(msgspec.Struct):
     posts: int  # that they have learned from
-    arrays: dict[str, Floats]
+    arrays: dict[str, Array]
 
     def __copy__(self) -> Self:
         return type(self)(self.posts, {name: values.copy() for name, values in self.arrays.items()})
@@ -48,12 +52,16 @@ def saved(posts: int, arrays: Mapping[str, Named]) -> bytes:
     )
 
 
+def restored(initial: Mapping[str, Named], stored: bytes) -> dict[str, Named]:
+    return {name: Named(initial[name].axes, values) for name, values in _load(initial, stored).arrays.items()}
+
+
 def _load(initial: Mapping[str, Named], stored: bytes) -> Weights:
     found = msgspec.msgpack.decode(stored, type=Saved)
     arrays = {name: named.values.copy() for name, named in initial.items()}
     for name in arrays.keys() & found.arrays.keys():
         axes, (old_axes, packed) = initial[name].axes, found.arrays[name]
-        old = np.frombuffer(packed).reshape([*map(len, old_axes)])
+        old = np.frombuffer(packed, arrays[name].dtype).reshape([*map(len, old_axes)])
         if axes == old_axes:
             arrays[name][:] = old
             continue

@@ -105,21 +105,25 @@ class Service:
             raise IncompatibleError(
                 f"the log has dropped its oldest events, so a rebuild would lose them: {MOVE_ON}"
             )
-        try:
-            state = self.state()
-            identity, applied, shape = (
-                state.log_identity.read(ONLY),
-                state.offsets.read(ONLY),
-                state.shape.read(ONLY),
-            )
-        except (IncompatibleError, UnavailableError):  # another format, or a clearing that was cut short
-            identity, applied, shape = "", {}, Shape()
+        identity, applied, _ = self._before_rebuild()
         if identity not in ("", self.log.identity()) or distance(self.log.ends(), applied):
             raise IncompatibleError(
                 f"the store holds posts from another log, which a rebuild would lose: {MOVE_ON}"
             )
         table = self.state().shape
-        self.store.clear({(table.name, *ONLY): table.codec.encode(shape.rebuilt_by(self.settings))})
+        self.store.clear({(table.name, *ONLY): table.codec.encode(self.rebuilt_shape())})
+
+    def rebuilt_shape(self) -> Shape:
+        *_, shape = self._before_rebuild()
+        return shape.rebuilt_by(self.settings)
+
+    def _before_rebuild(self) -> tuple[str, Offsets, Shape]:
+        """The store's log, its offsets and its shape."""
+        try:
+            state = self.state()
+            return state.log_identity.read(ONLY), state.offsets.read(ONLY), state.shape.read(ONLY)
+        except (IncompatibleError, UnavailableError):  # another format, or a clearing that was cut short
+            return "", {}, Shape()
 
     def metrics(self, *, live: bool = False, demo: bool = False, latency: Timings = NO_QUERIES) -> Metrics:
         """`lag` is None while the log is down."""

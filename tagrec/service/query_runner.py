@@ -3,7 +3,7 @@
 import asyncio
 import time
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from itertools import islice
 
 from tagrec.domain.answers import Suggestions
@@ -16,6 +16,7 @@ from tagrec.state.stored_cells import StoredCells
 
 Queries = Sequence[Query]
 Outcomes = list[Suggestions | Exception]
+Turn = tuple[Outcomes, list[Future[bytes]]]  # a request is answered, or else waits for its titles' vectors
 
 AT_ONCE = 16  # the queries of one request, and the requests, that share their trips to the store
 TURN_SECONDS = 0.003  # after this, each request gets only one more answer
@@ -30,11 +31,18 @@ class QueryRunner:
         self._right_of_way = service.right_of_way.held
         self._can_hang = service.store.is_remote
         self._thread = ThreadPoolExecutor(1, "suggestions")
-        self._boarding: tuple[list[Queries], asyncio.Task[list[Outcomes]]] | None = None
+        self._boarding: tuple[list[Queries], asyncio.Task[list[Turn]]] | None = None
         self._turn = asyncio.Lock()
 
     async def ask(self, queries: Queries, *, costly: bool = False) -> Outcomes:
         """The outcomes of the first few queries, and at least one."""
+        while True:
+            outcomes, encodings = await self._try(queries, costly)
+            if outcomes:
+                return outcomes
+            await asyncio.wait(map(asyncio.wrap_future, encodings))
+
+    async def _try(self, queries: Queries, costly: bool) -> Turn:
         if not (costly or self._can_hang or self._turn.locked()):
             return self._answer([queries])[0]  # quicker than the trip to the thread
         if self._boarding is None or len(self._boarding[0]) == AT_ONCE:
@@ -45,20 +53,27 @@ class QueryRunner:
         group.append(queries)
         return (await asyncio.shield(outcomes))[place]
 
-    async def _in_turn(self, group: list[Queries]) -> list[Outcomes]:
+    async def _in_turn(self, group: list[Queries]) -> list[Turn]:
         async with self._turn:
             if self._boarding and self._boarding[0] is group:
                 self._boarding = None
             return await asyncio.get_running_loop().run_in_executor(self._thread, self._answer, group)
 
-    def _answer(self, requests: Sequence[Queries]) -> list[Outcomes]:
-        start, shares = time.perf_counter(), [_share(queries, len(requests)) for queries in requests]
+    def _answer(self, requests: Sequence[Queries]) -> list[Turn]:
+        engine, start = self._engine, time.perf_counter()
+        shares = [_share(queries, len(requests)) for queries in requests]
         with self._right_of_way:
             self._cells.refresh()
-            prepared = self._engine.prepare([query for share in shares for query in share])
-            preparing, pending = (time.perf_counter() - start) / len(prepared), iter(prepared)
+            engine.fetch(query for share in shares for query in share)
+            encodings = [[*filter(None, map(engine.awaited, share))] for share in shares]
+            shares = [() if awaited else share for share, awaited in zip(shares, encodings, strict=True)]
+            prepared = engine.prepare([query for share in shares for query in share])
+            preparing, pending = (time.perf_counter() - start) / max(len(prepared), 1), iter(prepared)
             deadline = time.perf_counter() + TURN_SECONDS
-            return [self._answer_until(deadline, [*islice(pending, len(one))], preparing) for one in shares]
+            outcomes = [
+                self._answer_until(deadline, [*islice(pending, len(one))], preparing) for one in shares
+            ]
+        return [*zip(outcomes, encodings, strict=True)]
 
     def _answer_until(self, deadline: float, queries: Sequence[Prepared], preparing: float) -> Outcomes:
         outcomes: Outcomes = []

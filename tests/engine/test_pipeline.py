@@ -27,6 +27,7 @@ def test_cold_queries_make_two_trips_and_warm_ones_none(settings):
     def trips_for(engine, *queries):
         trips.clear()
         cells.refresh()
+        engine.fetch(queries)
         assert all(engine.answer(prepared).tags for prepared in engine.prepare(queries))
         return len([addresses for addresses in trips if addresses])
 

@@ -54,7 +54,7 @@ def test_kills_and_failing_servers_change_nothing(tmp_path, kafka, store):
     assert faults.crashes_and_outages(tmp_path, kafka, store, size=2000, kills=2)["forgets"] >= 4
 
 
-def test_consumers_that_join_freeze_and_leave_change_nothing(tmp_path, kafka, store):
+def test_consumers_that_join_freeze_and_leave_change_nothing(tmp_path, kafka, store, encoder):
     assert faults.rebalances(tmp_path, kafka, store, size=1500)["forgets"] == 4
 
 

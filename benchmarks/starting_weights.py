@@ -26,8 +26,7 @@ from tagrec.settings import Settings
 Example = tuple[Evidence, Ints]  # and the tags that were chosen
 
 POSTS, EARLY_POSTS = 4000, 500  # of each log; a site's first posts are always among them
-PASSES = 3
-CONFIDENCE = 0.03  # what is kept of the squared gradients, so that a site's own posts soon count
+CONFIDENCE = 0.1  # what is kept of the squared gradients, so that a site's own posts soon count
 
 
 def examples_of(path: Path) -> list[Example]:
@@ -49,9 +48,8 @@ def trained(examples: Iterable[Example]) -> dict[str, Named]:
     """The calibration is left for each site to learn."""
     named, model, examples, draw = untrained(), Semantic(), list(examples), random.Random(0)
     state = Weights(0, {name: values for name, (_, values) in named.items()})
-    for _ in range(PASSES):
-        for evidence, truth in draw.sample(examples, len(examples)):
-            model.learn(evidence, truth, state)
+    for evidence, truth in draw.sample(examples, len(examples)):
+        model.learn(evidence, truth, state)
     for name in "hidden", "output":
         squares = named[name].values[SQUARED_GRADIENTS]
         squares[:] = 1 + squares * CONFIDENCE

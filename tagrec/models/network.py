@@ -42,6 +42,14 @@ def logits_of(units: Numbers, output: Numbers) -> Floats:
     return logits
 
 
+def contributions(inputs: Numbers, hidden: Numbers, output: Numbers) -> Numbers:
+    """Of one candidate's inputs. While the same units are active all is linear, so they sum to its logit."""
+    active = inputs @ hidden[VALUES] > 0
+    active[0] = True
+    found: Numbers = inputs * (hidden[VALUES] @ (output[VALUES] * active))
+    return found
+
+
 @step
 def errors_of(logits: Floats, chosen: Mask) -> Floats:
     """Of the logistic loss, which makes scores probabilities, plus a softmax loss for their order."""

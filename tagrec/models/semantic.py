@@ -11,7 +11,7 @@ from tagrec.evidence.post_features import POST_FEATURES
 from tagrec.evidence.source import Evidence, Scope
 from tagrec.kernels import Floats, Ints, Mask, kernel, step
 from tagrec.models import calibration
-from tagrec.models.network import UNITS, activations, descend, errors_of, logits_of
+from tagrec.models.network import UNITS, activations, contributions, descend, errors_of, logits_of
 from tagrec.models.rehearsing import Rehearsing, chosen_among
 from tagrec.models.weights import PLANES, SQUARED_GRADIENTS, VALUES, Named, Weights, named_weights, restored
 
@@ -54,8 +54,8 @@ class Semantic(Rehearsing):
         _learn(*_features(evidence), *_arrays(state), evidence.tags, truth, taught, calibrated)
 
     def pulls(self, evidence: Evidence, row: int, state: Weights) -> dict[str, float]:
-        """While the same units are active the network is linear, so these add up to the log odds."""
-        pulls = _pulls(*_features(evidence), *_arrays(state)[:2], row)
+        parts = table(evidence.features)[row], table(evidence.meaning)[row], table(evidence.post_features)[0]
+        pulls = contributions(np.concatenate(parts), state.arrays["hidden"], state.arrays["output"])
         return dict(zip(INPUTS, pulls.tolist(), strict=True))
 
 
@@ -107,16 +107,3 @@ def _learn(
     logits = logits_of(units, output)
     calibration.calibrate(logits, chosen, bend, calibrated)
     descend(inputs, units, errors_of(logits, chosen), hidden, output, taught)
-
-
-@kernel
-def _pulls(
-    features: Records, meanings: Records, of_post: Records, hidden: Numbers, output: Numbers, row: int
-) -> Floats:
-    inputs = _inputs(features[row : row + 1], meanings[row : row + 1], of_post)
-    units, pulls = activations(inputs, hidden)[0], np.zeros(len(INPUTS))
-    for feature in range(len(pulls)):
-        for unit in range(UNITS):
-            if units[unit]:
-                pulls[feature] += inputs[0, feature] * hidden[VALUES, feature, unit] * output[VALUES, unit]
-    return pulls

@@ -58,7 +58,7 @@ def test_a_form_can_narrow_it(memory):
 def test_only_its_author_is_shown_a_similar_post(memory):
     def reasons(user):
         tags = memory.suggest(user, title="Wholemeal starter for sourdough bread", explain=True).tags
-        return next(one.because for one in tags if one.tag == "baking")
+        return next(one.reasons for one in tags if one.tag == "baking")
 
     assert "like your post 'Rye sourdough'" in reasons("ada")
     assert "close in meaning to the title" in reasons("bob")

@@ -86,7 +86,9 @@ class Pipeline:
         if not isinstance(model := self._model(name), Scorer):
             return model.rank(case.context, k)
         scores = model.score(evidence := case.evidence[model.scope], self._states[name].read(ONLY))
-        return best_candidates(evidence, scores, k, prefer_own_variants=model.prefers_own_variants)
+        return best_candidates(
+            case.context, evidence, scores, k, prefer_own_variants=model.prefers_own_variants
+        )
 
     def learn(self, case: Case, truth: Ints) -> None:
         for name in self._live:

@@ -46,7 +46,8 @@ class Queries:
         ranking = self._pipeline.rank(name, case, query.k)
         scores = dict(zip(ranking.tags.tolist(), ranking.scores.tolist(), strict=True))
         # A model ranks only what it has evidence for. The other completions follow, most used first.
-        unranked = sorted(completions.keys() - scores.keys(), key=lambda tag: (-completions[tag], tag))
+        left = completions.keys() - scores.keys() - {*ranking.withheld.tolist()}
+        unranked = sorted(left, key=lambda tag: (-completions[tag], tag))
         tags = [tag for tag in [*scores, *unranked][: query.k] if scores.get(tag, 0.0) >= query.min_score]
 
         def reasons(tag: int) -> list[str]:

@@ -18,6 +18,7 @@ class Ranking(NamedTuple):
     tags: Ints
     scores: Floats
     spellings: Mapping[int, str] = {}  # of tags that the model made up
+    withheld: Ints = NO_IDS  # near-duplicates that would have been among them
 
 
 NO_RANKING = Ranking(NO_IDS, np.empty(0))

@@ -23,7 +23,7 @@ def mptu(context: Context, k: int) -> Ranking:
 
 
 def mptru(context: Context, k: int) -> Ranking:
-    # The union counts a post in both windows once, not twice, but that post's tags are never suggested.
+    # The union counts a post that is in both windows once.
     size = context.user_window[COUNT] + context.resource_window[COUNT]
     return _most_popular(context, windows.union(context.user_window, context.resource_window, size), k)
 

@@ -16,6 +16,7 @@ import numpy as np
 
 from tagrec.domain.errors import IncompatibleError
 from tagrec.domain.identity import digest, tag_id
+from tagrec.domain.pages import page_id
 from tagrec.engine import now
 from tagrec.engine.holders import joined
 from tagrec.engine.own_tags import count_use
@@ -25,12 +26,12 @@ from tagrec.kernels import Floats
 from tagrec.models.weights import Named, saved
 from tagrec.service.items.model_store import chunk_address, read_label
 from tagrec.settings import Settings
-from tagrec.state.cells import ONLY, PUBLIC, Codec
+from tagrec.state.cells import ONLY, PUBLIC, Codec, Key
 from tagrec.state.codecs import conflict
 from tagrec.state.first_format import unmarked_removal
 from tagrec.state.ledger import Kind, Pair, Profile, Step
 from tagrec.state.stored_cells import Address, StoredCells
-from tagrec.state.windows import COUNT, FIRST, after, log_order
+from tagrec.state.windows import COUNT, FIRST, Window, after, log_order, union
 from tagrec.store.store import Store
 from tagrec.store.versions import ClearingError, FirstFormatError
 
@@ -39,7 +40,7 @@ logger = logging.getLogger(__name__)
 UNDER_WAY: Address = ("migration", 0, 0)
 OLD_PROFILES, OLD_PAIRS, OLD_HOLDERS, OLD_WEIGHTS = "profile", "ledger", "holders", "weights"
 OLD_OWN_TAGS, OLD_REJECTED, OLD_CHUNKS = "own-tag", "rejected", "item-model-chunk"
-OLD_WINDOWS = "user", "resource", "word", "everyone"
+OLD_WINDOWS, OLD_RESOURCE_WINDOWS = ("user", "word", "everyone"), "resource"
 OLD_PAIR_FIELDS = range(2, 4)  # of an entry of a window: its user and its resource
 CELLS_A_COMMIT, CHUNKS_A_COMMIT = 500, 8
 
@@ -94,6 +95,7 @@ def migrate(settings: Settings, store: Store) -> None:
         (OLD_PAIRS, users, _convert_pairs),
         (OLD_OWN_TAGS, users, _drop),
         *((kind, [PUBLIC, *private_users], _convert_windows) for kind in OLD_WINDOWS),
+        (OLD_RESOURCE_WINDOWS, [PUBLIC, *private_users], _merge_into_pages),  # the new pairs say which
         (OLD_PROFILES, [PUBLIC], _convert_profiles),  # only now, as they say whose pairs are left
         (OLD_HOLDERS, [PUBLIC], _drop),
         (OLD_WEIGHTS, [PUBLIC], _convert_weights),
@@ -167,12 +169,30 @@ def _steps(old: OldPair) -> Iterator[Step]:
 def _convert_windows(state: State, cells: Sequence[tuple[Address, bytes]]) -> None:
     state.load(*((state.windows[kind], [(owner, key)]) for (kind, owner, key), _ in cells))
     for (kind, owner, key), value in cells:
-        window, gone = np.frombuffer(lz4.block.decompress(value), np.int64), list[int]()
-        entry, dropped = FIRST, len(OLD_PAIR_FIELDS)
-        while entry < len(window):
-            gone += (entry + field for field in OLD_PAIR_FIELDS)
-            entry = after(window, entry + dropped)
-        state.windows[kind].put((owner, key), np.delete(window, gone))
+        state.windows[kind].put((owner, key), _old_window(value)[0])
+
+
+def _merge_into_pages(state: State, cells: Sequence[tuple[Address, bytes]]) -> None:
+    """Format 1 had a window for each resource. Any one of its pairs has the resource's address."""
+    table, olds = state.windows["resource"], [(owner, *_old_window(value)) for (_, owner, _), value in cells]
+    state.load((state.ledger, [pairs[0] for *_, pairs in olds]))
+    keys = [(owner, page_id(state.ledger[pairs[0]].resource)) for owner, _, pairs in olds]
+    state.load((table, keys))
+    for key, (_, window, _) in zip(keys, olds, strict=True):
+        # Format 1 recorded no size, and this process may have been given a smaller one.
+        size = max(state.size("window"), int(window[COUNT]), int(table[key][COUNT]))
+        table.put(key, union(window, table[key], size))
+
+
+def _old_window(value: bytes) -> tuple[Window, list[Key]]:
+    """The window as it is laid out now, and the pair of each entry."""
+    window, gone = np.frombuffer(lz4.block.decompress(value), np.int64), list[int]()
+    entry, dropped = FIRST, len(OLD_PAIR_FIELDS)
+    while entry < len(window):
+        gone += (entry + field for field in OLD_PAIR_FIELDS)
+        entry = after(window, entry + dropped)
+    fields = window[gone].tolist()
+    return np.delete(window, gone), [*zip(fields[::dropped], fields[1::dropped], strict=True)]
 
 
 def _convert_profiles(state: State, cells: Sequence[tuple[Address, bytes]]) -> None:

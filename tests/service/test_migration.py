@@ -66,7 +66,15 @@ def exported(service):
     return b"".join(line + b"\n" for line in export(service.state())).decode()
 
 
+def on_the_page(service, user):
+    """It has four addresses in the samples."""
+    query = Query(user=user, resource="https://example.org/page#end", model="mptr", k=10)
+    return [one.tag for one in Engine(service.settings, StoredCells(service.store)).suggest(query).tags]
+
+
 def assert_whole(service, seen):
+    assert on_the_page(service, "new") == ["rope", "wind", "sail", "kite"]
+    assert on_the_page(service, "ros") == ["quiet", "hush", "rope", "wind", "sail", "kite"]
     assert exported(service) == seen["export"]
     assert service.metrics() == seen["metrics"]
     engine = Engine(service.settings, StoredCells(service.store))
@@ -107,6 +115,22 @@ def test_it_opens_whole_and_old_events_undo_nothing(settings):
             "deleted": ({"back"}, "", "", False),
             "untagged": (set(), "", "Notes", False),
         }
+
+
+def test_a_removal_finds_its_post_in_the_window_of_its_page(settings):
+    restore(settings)
+    delete = {"type": "delete", "resource": "http://example.org/page"}
+    removals = [
+        (delete | {"user": "pat"}, ["quiet", "hush", "rope", "sail", "kite"]),
+        (delete | {"user": "ros"}, ["quiet", "rope", "sail", "kite"]),
+        ({"type": "forget", "user": "quin"}, ["quiet", "kite"]),
+        ({"type": "forget", "user": "pat"}, ["quiet"]),
+    ]
+    with Service(settings) as service, closing(service.log.reader()) as reader:
+        for removal, left in removals:
+            service.log.append(messages([removal]))
+            drain(service, reader)
+            assert on_the_page(service, "ros") == left
 
 
 def test_a_file_that_the_released_version_imported_undoes_nothing(tmp_path):
@@ -158,6 +182,7 @@ def test_processes_that_start_together_share_the_work(settings, monkeypatch):
     with Service(settings) as service:
         assert_whole(service, seen)
         assert not [*service.store.scan("profile", 0), *service.store.scan("holders", 0)]
+        assert not [*service.store.scan("resource", 0)]
 
 
 def test_a_data_folder_keeps_its_models_its_record_of_imports_and_its_log(tmp_path):

@@ -1,9 +1,13 @@
-"""Evidence from others' posts on the resource, and from how the user has taken up such offers before."""
+"""Evidence from the posts on the resource, and from how the user has taken up such offers before.
+
+Its window is that of its page, and so has the posts on the page's other addresses too.
+"""
 
 import math
 
 import numpy as np
 
+from tagrec.domain.pages import page_id
 from tagrec.evidence.context import Context
 from tagrec.evidence.curves import curve, log1p
 from tagrec.evidence.pool import Chosen, Pool, Posts, Records, company, record
@@ -100,5 +104,5 @@ def counted_reasons(context: Context, tag: int) -> dict[str, str]:
     return {"resource": f"on {share}"}
 
 
-WINDOW = WindowKind("resource", lambda subject: (subject.resource,), keeps_snapshots=True)
+WINDOW = WindowKind("resource", lambda subject: (page_id(subject.address),), keeps_snapshots=True)
 SOURCE = Source("resource", FEATURES, describe, WINDOW, propose, total, counted_reasons)

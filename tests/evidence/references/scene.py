@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from tagrec.domain.identity import FAMILY_SHIFT, canonical, fold, tag_id
+from tagrec.domain.pages import page_of
 from tagrec.domain.text import is_mentioned, wording_of
 
 
@@ -119,7 +120,8 @@ class History:
         return sorted(posts, key=lambda post: post.time)[::-1]
 
     def _resource_window(self, user, resource):
-        return [post for post in self._visible(user) if post.resource == resource][: self.window]
+        page = page_of(resource)
+        return [post for post in self._visible(user) if page_of(post.resource) == page][: self.window]
 
     def _commonest(self, posts):
         """Of equally common tags, the one used last comes first."""

@@ -17,6 +17,14 @@ def promoted(scene, promises):
     return raised
 
 
+def go_together(scene, one, other):
+    """At least three of the posts in sight have both, and a third of those with the rarer one."""
+    posts = {id(post): post for window in scene.windows for post in window}.values()
+    each = [sum(tag in post.tags for post in posts) for tag in (one, other)]
+    both = sum(one in post.tags and other in post.tags for post in posts)
+    return both >= 3 and 3 * both >= min(each)
+
+
 def features(scene, candidates):
     own_tags, given_families = set(own.tags(scene)), set(map(family_of, scene.given))
     for tag in candidates:
@@ -24,7 +32,6 @@ def features(scene, candidates):
         foreign, used = [other for other in relatives if other not in own_tags], tag in own_tags
         yield {
             "has_own_variant": not used and not own_tags.isdisjoint(relatives),
-            # Of several, the least promising counts, even if the resource has only another.
-            "variant_offered": resource.share(scene, foreign[-1]) if used and foreign else 0,
+            "variant_offered": used * max((resource.share(scene, other) for other in foreign), default=0),
             "variant_given": family_of(tag) in given_families,
         }

@@ -56,6 +56,13 @@ EVENTS = [
     {"type": "forget", "user": "gone", "time": 8},
     {"type": "delete", "user": "me", "resource": "https://example.org/dropped"},
     *(post(user, "https://example.org/a?utm_source=x", "", 9, title=user[0]) for user in ("x", "y1", "y2")),
+    post("pat", "http://www.example.org/page#top", "kite", 10),
+    post("quin", "https://example.org/page", "sail", 11),
+    post("pat", "http://example.org/page", "wind", 12),
+    post("quin", "http://example.org/page", "rope", 13),
+    post("ros", "http://example.org/page", "hush", 14, private=True),
+    post("ros", "https://www.example.org/page", "quiet", 15, private=True),
+    post("pat", "https://example.org/page#/route", "apart", 16),
 ]
 
 

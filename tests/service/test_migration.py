@@ -11,6 +11,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from dataclasses import asdict
 from pathlib import Path
+from unittest.mock import ANY
 
 import msgspec
 import pytest
@@ -76,7 +77,7 @@ def assert_whole(service, seen):
     assert on_the_page(service, "new") == ["rope", "wind", "sail", "kite"]
     assert on_the_page(service, "ros") == ["quiet", "hush", "rope", "wind", "sail", "kite"]
     assert exported(service) == seen["export"]
-    assert service.metrics() == seen["metrics"]
+    assert service.metrics() == seen["metrics"] | {"leads": ANY}  # which the release did not report
     engine = Engine(service.settings, StoredCells(service.store))
     for query, then in zip(seen["queries"], seen["tags"], strict=True):
         now = asdict(engine.suggest(Query(**query)))

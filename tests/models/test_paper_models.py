@@ -49,7 +49,7 @@ def mine(*posts):
 
 
 def rank(model, context, k=EVERYTHING):
-    tags, scores, _ = getattr(paper, model)(context, k)
+    tags, scores, *_ = getattr(paper, model)(context, k)
     return list(zip(tags.tolist(), scores.tolist(), strict=True))
 
 

@@ -81,7 +81,7 @@ def test_posts_are_scored_by_the_same_rule():
 def test_the_commonest_variant_on_the_resource_speaks_for_the_users_own():
     crowd = [{"user": index, "resource": "r", "tags": ["ebooks"]} for index in range(3)]
     engine = Memory(*posts("ada", "ebook"), *posts("bob", "e-book"), *crowd).engine
-    evidence = engine.pipeline.evidence(engine.context(Query(user="ada", resource="r")))
+    evidence = engine.pipeline.evidence(engine.context(Query(user="ada", resource="r")), "fusion")
     of = dict(zip(evidence.tags.tolist(), evidence.features, strict=True))
     assert of[tag_id("ebook")]["variant_offered"] == of[tag_id("ebooks")]["resource_share"] > 0
 
@@ -98,14 +98,14 @@ def plainly_ranked(scene, scores):
 @pytest.mark.parametrize("seed", range(6))
 def test_any_scores_give_the_plain_rules_ranking(seed):
     rng, sizes = Random(seed), {"window": 40, "word_window": 6, "snapshot": 5}
-    memory, history = Memory(models="mptru", **sizes), History(**sizes)
+    memory, history = Memory(models="fusion", **sizes), History(**sizes)
     for kind, fields in random_steps(rng, posts=120, queries=30):
         if kind == "post":
             memory.apply(fields)
             history.add(fields)
             continue
         scene, context = history.scene(fields), memory.engine.context(Query(**fields))
-        evidence = memory.engine.pipeline.evidence(context)
+        evidence = memory.engine.pipeline.evidence(context, "fusion")
         spellings = {tag_id(tag): tag for tag in [*scene.uses, *scene.spelled]}
         # With the user's own tags first, no scores change places.
         scores = evidence.features["used"].astype(float) + [rng.random() for _ in evidence.tags]

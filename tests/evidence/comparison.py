@@ -36,7 +36,7 @@ class Case(NamedTuple):
 
 
 def cases(steps, settings):
-    memory, history = Memory(models="mptru", **settings), History(**settings)  # any model would do
+    memory, history = Memory(models="fusion", **settings), History(**settings)
     for kind, fields in steps:
         if kind == "post":
             memory.apply(fields)

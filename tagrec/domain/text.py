@@ -3,144 +3,158 @@
 import threading
 from collections.abc import Collection
 from functools import lru_cache
-from itertools import islice, pairwise
+from itertools import pairwise
 from typing import NamedTuple
-from urllib.parse import unquote
+from zlib import crc32
 
 import numpy as np
 import regex
 import Stemmer
+from msgspec import Struct
 
-from tagrec.domain.identity import URL_PARTS, WEB_URL, canonical, digest, family, fold, tag_id
+from tagrec.domain.addresses import host_and_path, title_and_address
+from tagrec.domain.identity import WEB_URL, digest, family, fold
+from tagrec.domain.keywords import Keywords, keywords_of
+from tagrec.domain.matching import COMPOUND_LETTERS, UNSPACED, compound_parts, loose, split
+from tagrec.domain.stop_words import STOP_WORDS
 from tagrec.kernels import NO_IDS, Floats, Ints, ids
 
 TITLE, HOST, PATH, TEXT = range(4)  # where a word stands
 PLACE_WEIGHTS = np.array([1.0, 1.0, 0.6, 0.4])
 MOST_WORDS = {TITLE: 24, HOST: 1, PATH: 12, TEXT: 48}
 MOST_TOKENS = {TITLE: 64, HOST: 8, PATH: 24, TEXT: 400}
-MOST_COINED = 16
 PHRASE_WORDS, PHRASE_CHARACTERS = 3, 8
 START_LETTERS = 4, 5  # `german` and `germany` have different stems, and the same starts
 TAG_WORDS = 4
 
-# In these scripts spaces do not set words apart, so a token is one character and a word is two.
-UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}ー\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}"
-TOKEN = regex.compile(
-    rf"(?V1)[[{UNSPACED}]&&\p{{L}}]\p{{M}}*|[[\p{{L}}\p{{M}}\p{{N}}]--[{UNSPACED}]]+(?:\+\+|#)?"
-)
 NUMBER = regex.compile(r"\b\d+\b")
 IS_UNSPACED = regex.compile(rf"[{UNSPACED}]").match
-UNSPACED_NOUN = regex.compile(r"(?<!\p{Han})\p{Han}{2,4}(?!\p{Han})|[\p{Katakana}ー]{2,20}")
-
-STOP_WORDS = frozenset(
-    """a about after all also am an and any are as at be been but by can com could did do does for
-    from had has have he her his htm html i if in index into is it its just me more my no not of on
-    one or org our out php s she should so some such t than that the their them then there these
-    they this those to too up us very was we were will with would www you your""".split()  # noqa: SIM905
-)
-QUESTION_WORDS = frozenset({"how", "what", "when", "where", "which", "who", "why"})
 
 _stemmer, _stemming = Stemmer.Stemmer("english", 0), threading.Lock()
 
 
-class Token(NamedTuple):
+class Token(Struct, frozen=True, gc=False):
     spelling: str
     stem: int
     family: int
     starts: tuple[int, ...]
     unspaced: bool
     telling: bool  # worth a word window
-    tag: int | None  # its id as a new tag, if it would make one
+
+
+class Passage(Struct, frozen=True, gc=False):
+    """The words of one place, before they join those of the others."""
+
+    words: dict[int, str]
+    loosened: dict[int, int]
+    phrases: list[int]
+    starts: list[int]
+    parts: list[int]
 
 
 class Words(NamedTuple):
     """A wording as kernels read it."""
 
     ids: Ints
+    loose_ids: Ints  # of the same words, to compare with a tag's
     places: Ints
     weights: Floats
-    phrases: Ints  # the family of each short run of tokens, as if it were a tag
+    phrases: Ints  # the family of each short run of tokens, as if it were a tag; loose, then as written
     phrase_places: Ints
     starts: Ints  # the first letters of the words of title and address
+    parts: Ints  # the families of the starts and ends of the title's long words
 
 
 class Wording(NamedTuple):
     words: tuple[int, ...]  # hashed stems, each once
     spellings: tuple[str, ...]
-    coined: dict[int, str]  # words of title and address as tags, whether or not anyone has used them
+    keywords: Keywords
     arrays: Words
 
 
-NO_WORDING = Wording((), (), {}, Words(NO_IDS, NO_IDS, np.empty(0), NO_IDS, NO_IDS, NO_IDS))
+NO_WORDING = Wording((), (), Keywords(), Words(NO_IDS, NO_IDS, NO_IDS, np.empty(0), *[NO_IDS] * 4))
 
 
 @lru_cache(1 << 12)
 def wording_of(resource: str, title: str, text: str) -> Wording:
     if not (title or text or WEB_URL.match(resource)):
         return NO_WORDING
-    title, (host, path) = fold(title), _address(resource)
+    title, address = title_and_address(title, resource)
+    host, path = host_and_path(address)
     words: dict[int, str] = {}
-    coined: dict[int, str] = {}
     places: list[int] = []
     phrases: list[int] = []
     phrase_places: list[int] = []
     starts: list[int] = []
-    for place, prose in (TITLE, title), (HOST, host), (PATH, path), (TEXT, text and fold(text)):
+    parts: list[int] = []
+    loosened: dict[int, int] = {}
+    for place, prose in (TITLE, title), (HOST, host), (PATH, path and NUMBER.sub(" ", path)), (TEXT, text):
         if not prose:
             continue
-        tokens = list(map(_token, TOKEN.findall(prose)[: MOST_TOKENS[place]]))
-        found = {digest(f"//{host}"): host} if place == HOST else _words(tokens)
-        words.update([pair for pair in found.items() if pair[0] not in words][: MOST_WORDS[place]])
+        passage = _passage(place, prose)
+        words.update([pair for pair in passage.words.items() if pair[0] not in words][: MOST_WORDS[place]])
         places += [place] * (len(words) - len(places))
-        phrases += _phrases(tokens)
-        phrase_places += [place] * (len(phrases) - len(phrase_places))
-        if place != TEXT:
-            starts += [start for token in tokens if token.telling for start in token.starts]
-            coined |= {token.tag: token.spelling for token in tokens if token.tag is not None}
-    if not title.isascii():
-        coined |= {tag_id(noun): noun for noun in UNSPACED_NOUN.findall(title)}
-    word_places = ids(places)
+        phrases += passage.phrases
+        phrase_places += [place] * len(passage.phrases)
+        starts += passage.starts
+        parts += passage.parts
+        loosened |= passage.loosened
+    word_ids, word_places = ids(words), ids(places)
     arrays = Words(
-        ids(words), word_places, PLACE_WEIGHTS[word_places], ids(phrases), ids(phrase_places), ids(starts)
+        word_ids,
+        ids([loosened.get(word, word) for word in words]) if loosened else word_ids,
+        word_places,
+        PLACE_WEIGHTS[word_places],
+        ids(phrases),
+        ids(phrase_places),
+        ids(starts),
+        ids(parts),
     )
-    return Wording(tuple(words), tuple(words.values()), dict(islice(coined.items(), MOST_COINED)), arrays)
+    return Wording(tuple(words), tuple(words.values()), keywords_of(title, host, path), arrays)
+
+
+@lru_cache(1 << 9)  # hosts recur, and so do paths without their numbers
+def _passage(place: int, prose: str) -> Passage:
+    folded, loosened = fold(prose), dict[int, int]()
+    tokens = plain = [*map(_token, split(folded)[: MOST_TOKENS[place]])]
+    if not folded.isascii():
+        plain = [_token(loose(token.spelling)) for token in tokens]
+        loosened = {token.stem: its.stem for token, its in zip(tokens, plain, strict=True)}
+    phrases = _phrases(plain)
+    if plain != tokens:
+        phrases += sorted({*_phrases(tokens)}.difference(phrases))
+    starts = [start for token in plain if token.telling for start in token.starts] if place != TEXT else []
+    long = [one.spelling for one in plain if len(one.spelling) in COMPOUND_LETTERS] if place == TITLE else []
+    words = {digest(f"//{prose}"): prose} if place == HOST else _words(tokens)
+    return Passage(words, loosened, phrases, starts, [part for word in long for part in compound_parts(word)])
 
 
 @lru_cache(1 << 17)
 def tag_words(tag: str) -> tuple[int, ...]:
     """A tag's words, as a title would have them."""
-    return tuple(_words(list(map(_token, TOKEN.findall(fold(tag))))))[:TAG_WORDS]
+    return tuple(_words([*map(_token, split(fold(tag)))]))[:TAG_WORDS]
 
 
-def tag_starts(tag: str) -> tuple[int, ...]:
-    """The first letters of its first two words."""
-    return tuple(start for spelling in TOKEN.findall(fold(tag))[:2] for start in _token(spelling).starts)
+def tag_starts(folded: str) -> tuple[int, ...]:
+    """The first letters of a tag's first two words."""
+    return tuple([start for spelling in split(folded)[:2] for start in _token(spelling).starts])
 
 
 def is_mentioned(tag: str, words: Collection[int]) -> bool:
+    """A removal subtracts what this once added to a stored count, so its answers must never change."""
     stems = tag_words(tag) if words else ()
     return bool(stems) and all(stem in words for stem in stems)
-
-
-def completes(prefix: str, tag: str) -> bool:
-    """Whether the tag, or a later word of it, starts with the folded `prefix`."""
-    folded = fold(tag)
-    if prefix not in folded:
-        return False
-    return folded.startswith(prefix) or any(
-        folded.startswith(prefix, word.start()) for word in TOKEN.finditer(folded)
-    )
 
 
 @lru_cache(1 << 17)
 def _token(spelling: str) -> Token:
     with _stemming:  # a stemmer serves one thread at a time
         stem = _stemmer.stemWord(spelling)
-    unspaced, telling = bool(IS_UNSPACED(spelling)), spelling not in STOP_WORDS
-    usable = telling and not unspaced and 1 < len(spelling) <= 24 and spelling not in QUESTION_WORDS
-    tag = tag_id(spelling) if usable and not spelling.isdigit() else None
-    starts = tuple(digest(spelling[:letters]) for letters in START_LETTERS if len(spelling) >= letters)
-    return Token(spelling, digest(stem), family(spelling), starts, unspaced, telling, tag)
+    unspaced, telling = not spelling.isascii() and bool(IS_UNSPACED(spelling)), spelling not in STOP_WORDS
+    starts = tuple(
+        [crc32(spelling[:letters].encode()) for letters in START_LETTERS if len(spelling) >= letters]
+    )
+    return Token(spelling, digest(stem), family(spelling), starts, unspaced, telling)
 
 
 def _words(tokens: list[Token]) -> dict[int, str]:
@@ -163,12 +177,3 @@ def _phrases(tokens: list[Token]) -> list[int]:
             if following.telling:
                 families.append(family(joined))
     return families
-
-
-def _address(resource: str) -> tuple[str, str]:
-    """The host and the path of a web address. Other resources are ids, and say nothing."""
-    parts = URL_PARTS.fullmatch(canonical(resource)) if WEB_URL.match(resource) else None
-    if parts is None:
-        return "", ""
-    host = parts["site"].partition("//")[2].rpartition("@")[2]
-    return host.removeprefix("www."), fold(NUMBER.sub(" ", unquote(parts["path"])))

@@ -26,6 +26,7 @@ from tagrec.engine.shape import Shape
 from tagrec.engine.tables import REJECTS_SHOWN, State, importer
 from tagrec.engine.vectors import Vectors
 from tagrec.engine.view import View
+from tagrec.engine.vocabulary import any_coined
 from tagrec.evidence.context import Context
 from tagrec.metrics.measures import measure
 from tagrec.metrics.scoreboard import Scoreboard
@@ -166,7 +167,7 @@ class Engine:
             yield state.tags, [(PUBLIC, tag) for _, tag in uses]
             # Of a post's candidates, only the words of its title are often new to the cache.
             wordings = (wording_of(post.resource, post.title or "", post.text or "") for _, post in posts)
-            yield state.tags, [(PUBLIC, tag) for wording in wordings for tag in wording.coined]
+            yield state.tags, [(PUBLIC, tag) for wording in wordings for tag in any_coined(wording)]
             yield state.holders, [(PUBLIC, resource_id(post.resource)) for _, post in posts]
             if self._vectors:
                 yield state.vectors, [(user, resource_id(post.resource)) for user, post in posts]

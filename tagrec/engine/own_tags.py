@@ -8,6 +8,7 @@ from struct import Struct
 
 from tagrec.domain.identity import digest
 from tagrec.engine.tables import State
+from tagrec.state.cells import PUBLIC
 from tagrec.state.ledger import OwnUses
 
 ID = Struct("<q")
@@ -18,6 +19,8 @@ def count_use(state: State, user: int, tag: int, spelling: str, resource: int, c
     own, listed = state.own_tags.read((user, tag)), ID.pack(resource)
     uses, pages = own.plus(spelling, change), own.pages
     resources = own.resources + listed if change > 0 else own.resources.replace(listed, b"", 1)
+    if not (own.count and uses.count):
+        state.habits.put((PUBLIC, user), state.habits.read((PUBLIC, user)).plus(spelling, change))
     if not uses.count:
         state.load((state.tag_pages, keys := [(user, page) for page in _pages(tag, pages)]))
         for key in keys:

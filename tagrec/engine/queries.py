@@ -7,11 +7,12 @@ from msgspec.structs import astuple, replace
 
 from tagrec.domain.answers import Suggestion, Suggestions
 from tagrec.domain.events import Query, effective_time
-from tagrec.domain.identity import fold
-from tagrec.domain.text import completes
+from tagrec.domain.identity import fold, tag_id
+from tagrec.domain.matching import Fit, fit, loose
 from tagrec.engine.pipeline import Case, Pipeline
 from tagrec.engine.tables import State
 from tagrec.engine.view import View
+from tagrec.evidence.candidates import CANDIDATES
 from tagrec.evidence.context import Context
 from tagrec.evidence.sources import WINDOW_KINDS
 from tagrec.kernels import ids
@@ -23,7 +24,7 @@ class Prepared(Struct, frozen=True, gc=False):
     query: Query
     model: str
     case: Case
-    completions: dict[int, int]  # the tags that complete its prefix, and how often the user has used each
+    completions: dict[int, Fit]  # the tags that complete its prefix: the best fits, then the most used, first
 
 
 class Queries:
@@ -43,12 +44,13 @@ class Queries:
     def answer(self, prepared: Prepared) -> Suggestions:
         query, name, case, completions = astuple(prepared)
         state, user = self._state, case.context.user
-        ranking = self._pipeline.rank(name, case, query.k)
+        ranking = self._pipeline.rank(name, case, query.k + (CANDIDATES if completions else 0))
         scores = dict(zip(ranking.tags.tolist(), ranking.scores.tolist(), strict=True))
         # A model ranks only what it has evidence for. The other completions follow, most used first.
-        left = completions.keys() - scores.keys() - {*ranking.withheld.tolist()}
-        unranked = sorted(left, key=lambda tag: (-completions[tag], tag))
-        tags = [tag for tag in [*scores, *unranked][: query.k] if scores.get(tag, 0.0) >= query.min_score]
+        withheld = {*ranking.withheld.tolist()}
+        tags = [*scores, *(tag for tag in completions if tag not in scores and tag not in withheld)]
+        tags = [tag for tag in tags if scores.get(tag, 0.0) >= query.min_score]
+        tags = sorted(tags, key=lambda tag: completions.get(tag) == Fit.INSIDE_WORD)[: query.k]
 
         def reasons(tag: int) -> list[str]:
             found = self._pipeline.explain(name, case, tag) if tag in scores else []
@@ -65,10 +67,10 @@ class Queries:
             ],
         )
 
-    def _narrowed(self, query: Query, time: int) -> tuple[Context, dict[int, int]]:
+    def _narrowed(self, query: Query, time: int) -> tuple[Context, dict[int, Fit]]:
         """The context narrowed to the tags that complete the prefix, and those completions."""
         view, context = self._view, self._view.context(query, time)
-        if not (prefix := fold(query.prefix)):
+        if not (prefix := loose(fold(query.prefix))):
             return context, {}
         own = {tag: uses for tag, uses in self._state.own_tags.owned_by(context.user).items() if uses.count}
         shared = (context.windows[kind.name] for kind in WINDOW_KINDS if not kind.personal)
@@ -80,9 +82,21 @@ class Queries:
             **{tag: uses.spelling() for tag, uses in in_use if uses.count},
             **{tag: uses.spelling() for tag, uses in own.items()},
         }
-        matching = ids(sorted(tag for tag, spelling in spellings.items() if completes(prefix, spelling)))
-        matching = matching[context.allows(matching)]
-        counts = {tag: own[tag].count if tag in own else 0 for tag in matching.tolist()}
-        restriction = context.restriction._replace(only=matching, closed=True)
-        seeds = ids(sorted(counts, key=counts.__getitem__, reverse=True))
-        return replace(context, restriction=restriction, seeds=seeds, spellings=spellings), counts
+        fits = {tag: found for tag, spelling in spellings.items() if (found := fit(prefix, spelling))}
+        fits |= dict.fromkeys(self._renamed_from(prefix, context.user) & own.keys(), Fit.WORD_START)
+        matching = ids(sorted(fits))
+        allowed = matching[context.allows(matching)].tolist()
+        if len(starting := [tag for tag in allowed if fits[tag] is Fit.WORD_START]) >= query.k:
+            allowed = starting  # the others would not be shown, and should take no candidate's place
+        restriction = context.restriction._replace(only=ids(allowed), closed=True)
+        best = sorted(allowed, key=lambda tag: (fits[tag], own[tag].count if tag in own else 0), reverse=True)
+        context = replace(context, restriction=restriction, seeds=ids(best), spellings=spellings)
+        return context, {tag: fits[tag] for tag in best}
+
+    def _renamed_from(self, prefix: str, user: int) -> set[int]:
+        """What the user has renamed tags with this prefix to, at once or in several steps."""
+        tags = set[int]()
+        for old, new in (rename.posted() for rename in self._state.renames_of(user)):
+            if tag_id(old) in tags or fit(prefix, old) is Fit.WORD_START:
+                tags.add(tag_id(new))
+        return tags

@@ -14,6 +14,7 @@ from tagrec.settings import Settings
 from tagrec.state import codecs, meanings
 from tagrec.state.cells import ONLY, PUBLIC, Cells, Key, Wanted
 from tagrec.state.codecs import add_counts, record
+from tagrec.state.habits import Habits
 from tagrec.state.ledger import Holders, OwnUses, Pair, Profile, Step, Uses
 
 REJECTS_SHOWN = 5
@@ -39,6 +40,7 @@ class State:
         self.ids = table("ids", record(numbers, numbers()))  # (PUBLIC, user)
         self.importers = table("importers", record(bool, False))  # see `importer`
         self.own_tags = table("own-tags", record(OwnUses, OwnUses()))  # (user, tag), public and private alike
+        self.habits = table("habits", record(Habits, Habits()))  # (PUBLIC, user), read only for that user
         self.tag_pages = table("tag-pages", record(bytes, b""))  # (user, page)
 
         self.windows = {  # (owner, key), where a personal window's owner is PUBLIC

@@ -40,6 +40,7 @@ class View:
     def _public(self, asked: Sequence[Post | Query], also: Iterable[Wanted]) -> Iterator[Wanted]:
         state, subjects = self._state, [*map(_subject, asked)]
         yield state.profiles, [(PUBLIC, subject.user) for subject in subjects]
+        yield state.habits, [(PUBLIC, subject.user) for subject in subjects]
         yield state.ledger, [(subject.user, subject.resource) for subject in subjects]
         for kind in WINDOW_KINDS:
             yield state.windows[kind.name], [(PUBLIC, key) for one in subjects for key in kind.keys(one)]
@@ -82,7 +83,8 @@ class View:
             barred = [*given, *map(tag_id, asked.exclude)]
         subject, private = Subject(user, resource, asked.resource, wording.words), self._has_private(user)
         visible = {kind.name: self._visible(kind, subject, private) for kind in WINDOW_KINDS}
-        on_resource, seeds = visible["resource"], self.vocabulary.seeds(wording)
+        on_resource = visible["resource"]
+        seeds = self.vocabulary.seeds(wording, self._state.habits.read((PUBLIC, user)))
         return Context(
             user=user,
             resource=resource,

@@ -13,10 +13,12 @@ from tagrec.evidence.pool import Chosen, Numbers, Pool, Posts, Records, count_ro
 from tagrec.evidence.post_features import describe_post
 from tagrec.evidence.restriction import Restriction, permitted
 from tagrec.evidence.sources import SOURCES, WINDOW_KINDS
-from tagrec.kernels import ABSENT, Floats, Ints, Mask, in_turn, kernel, step
+from tagrec.kernels import ABSENT, Floats, Ints, Mask, RowNumbers, in_turn, kernel, step
 from tagrec.kernels.index import enrol, new_index
 from tagrec.kernels.top import top_rows
 from tagrec.state.windows import Window, split, tag_uses
+
+SURE_SEEDS = 16  # the first of the seeds are candidates, however promising the other tags are
 
 ByWindowKind = namedtuple("ByWindowKind", [kind.name for kind in WINDOW_KINDS])  # type: ignore[misc]
 _in_order = itemgetter(*(kind.name for kind in WINDOW_KINDS))
@@ -80,7 +82,7 @@ def _candidates(
     pool = Pool(tags, promise, ByWindowKind(*posts), snapshot_rows, seed_rows, given_rows, words, time)
 
     notes = _propose((pool,), ())
-    chosen = _choose(tags, promise, permitted(tags, Restriction(*restriction)), most)
+    chosen = _choose(tags, promise, permitted(tags, Restriction(*restriction)), seed_rows[:SURE_SEEDS], most)
     their_promise = np.empty(len(chosen.rows), np.float32)
     for candidate, row in enumerate(chosen.rows):
         their_promise[candidate] = promise[row]
@@ -89,12 +91,16 @@ def _candidates(
 
 
 @step
-def _choose(tags: Ints, promise: Floats, allowed: Mask, most: int) -> Chosen:
+def _choose(tags: Ints, promise: Floats, allowed: Mask, sure: RowNumbers, most: int) -> Chosen:
     scores, candidate_of, count = np.empty(len(promise)), np.empty(len(promise), np.int64), 0
     for row in range(len(promise)):
         scores[row], candidate_of[row] = promise[row] if allowed[row] else -1.0, ABSENT
         count += allowed[row]
+    for row in sure:
+        scores[row] = np.inf if allowed[row] else -1.0
     rows = top_rows(scores, min(count, most))
+    if len(sure):
+        rows = picked(rows, top_rows(picked(promise, rows), len(rows)))
     for candidate, row in enumerate(rows):
         candidate_of[row] = candidate
     return Chosen(picked(tags, rows), rows, candidate_of)

@@ -12,6 +12,7 @@ from tagrec.domain.identity import tag_id
 from tagrec.domain.text import wording_of
 from tagrec.engine import Scored
 from tagrec.engine.tables import State
+from tagrec.engine.vocabulary import any_coined
 from tagrec.metrics.answers import FeedPost, Suggested
 from tagrec.state import codecs
 from tagrec.state.cells import ONLY, PUBLIC
@@ -85,5 +86,5 @@ def _suggested(state: State, entry: Entry, pair: Pair, tags: tuple[str, ...]) ->
         return None
     chosen = {tag_id(tag): tag for tag in tags}
     public = {tag: uses.spelling() for tag in entry.suggested if (uses := state.tags[PUBLIC, tag]).count}
-    spellings = wording_of(pair.resource, pair.title, pair.text).coined | public | chosen
+    spellings = any_coined(wording_of(pair.resource, pair.title, pair.text)) | public | chosen
     return [{"tag": spellings[tag], "chosen": tag in chosen} for tag in entry.suggested if tag in spellings]

@@ -75,6 +75,6 @@ def disagreements(case):
 
 
 def chose_the_most_promising(case):
-    best = sorted(case.promises.values(), reverse=True)[: candidates.CANDIDATES]
+    best = sorted(map(case.promises.get, candidates.chosen(case.scene, case.promises)), reverse=True)
     each_once = len(set(case.chosen)) == len(case.chosen)
     return each_once and agree([case.promises[tag] for tag in case.chosen], best)

@@ -14,13 +14,14 @@ NEAR_DUPLICATES = [
 MENTIONED = [
     "python", "Python", "bread", "germany", "fermentation", "machine learning", "the art", "c++", "数据库",
     "home bread baking", "about", "theirs", "these", "python web fonts for german bread baking",
+    "éditeur", "crepe", "dev/python", "versicherung",
 ]  # fmt: skip
 RARE = [f"rare{number}" for number in range(150)]
 TAGS = NEAR_DUPLICATES + MENTIONED
 WORDS = [
     "python", "bread", "baking", "home", "German", "fermenting", "machine learning", "machines", "learned",
     "web fonts", "web", "recipes", "library", "art", "C++", "数据库系统", "the", "about", "thesis", "rare3",
-    "internationalisation",
+    "internationalisation", "editeur", "Crêpes", "Krankenversicherung",
 ]  # fmt: skip
 HOSTS = ["python.org", "www.bread.example", "web-fonts.example", "news.example"]
 GAPS = [0, 0, 0.5, 20, 600, 4000, 90_000, 2_000_000]  # seconds

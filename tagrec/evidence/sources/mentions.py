@@ -7,49 +7,60 @@ from tagrec.evidence.curves import curve, log1p
 from tagrec.evidence.pool import Pool, Records
 from tagrec.evidence.source import Finding, Known, Source
 from tagrec.evidence.sources.words import ALL_POSTS
-from tagrec.evidence.tag_columns import LETTERS, LITERAL, STARTS, USES, WORD_COUNT, WORDS
-from tagrec.kernels import ABSENT, Ints, step
+from tagrec.evidence.tag_columns import LAST_LEVEL, LETTERS, LITERAL, STARTS, USES, WHOLE, WORD_COUNT, WORDS
+from tagrec.kernels import ABSENT, Floats, Ints, step
 from tagrec.kernels.index import index_of, row_of
 
 FEATURES = {
     "mention": {
         "in_title": 0.8, "in_host": -0.3, "in_path": 0.1, "in_text": 0.7, "early": 0.1, "title_cover": 0.2,
         "whole": 0.6, "cover": 0.2, "taken": 1.4, "taken_linear": 0.0, "phrase": 0.0, "rare_word": 0.4,
-        "whole_popular": -0.3, "whole_literal": -0.3, "same_start": 2.0,
+        "whole_popular": -0.3, "whole_literal": -0.3, "same_start": 2.0, "in_compound": 1.5,
+        "last_level": 1.5,
     },
     "popular": {"unmentioned": 0.2, "needs_mention": -0.7},
-    "base": {"novel_length": -0.2},
+    "base": {"novel_length": -0.2, "novel_phrase": 0.2},
 }  # fmt: skip
-SEED_PROMISE, MENTION_PROMISE = 0.03, 0.2
+SEED_PROMISE, MENTION_PROMISE, PART_PROMISE = 0.03, 0.2, 0.1
 
 
 @step
 def propose(pool: Pool) -> int:
     """Promotes the mentioned among the tags that earlier sources proposed, and proposes the seeds."""
-    tags, promise, phrases = pool.tags, pool.promise, pool.words.phrases
-    slots, known = index_of(phrases)
-    for row in range(len(tags) if len(phrases) else 0):
-        if row_of(slots, known, tags[row] >> FAMILY_SHIFT) != ABSENT and promise[row]:
-            promise[row] += MENTION_PROMISE
+    promise = pool.promise
+    _promote(pool.tags, promise, pool.words.phrases, MENTION_PROMISE)
+    _promote(pool.tags, promise, pool.words.parts, PART_PROMISE)
     for row in pool.seeds:
         promise[row] += SEED_PROMISE
     return 0
 
 
 @step
+def _promote(tags: Ints, promise: Floats, families: Ints, amount: float) -> None:
+    slots, known = index_of(families)
+    for row in range(len(tags) if len(families) else 0):
+        if row_of(slots, known, tags[row] >> FAMILY_SHIFT) != ABSENT and promise[row]:
+            promise[row] += amount
+
+
+@step
 def describe(features: Records, known: Known) -> None:
     if len(known.words.ids):
-        _phrases(features, known.tags, known.words)
+        _phrases(features, known.stems, known.words)
         _stems(features, known)
 
 
 @step
-def _phrases(features: Records, tags: Ints, words: Words) -> None:
-    """Where the tag stands whole, whatever its separators and number."""
+def _phrases(features: Records, stems: Ints, words: Words) -> None:
+    """Where the tag or its last level stands whole, whatever its accents, separators and number."""
     phrases, places = words.phrases, words.phrase_places
-    slots, known = index_of(phrases)
-    for tag in range(len(tags)):
-        feature, family, in_text = features[tag], tags[tag] >> FAMILY_SHIFT, 0
+    (slots, known), (part_slots, parts) = index_of(phrases), index_of(words.parts)
+    for tag in range(len(features)):
+        feature, family, in_text = features[tag], stems[tag, WHOLE], 0
+        if row_of(slots, known, family) == ABSENT:
+            family = stems[tag, LAST_LEVEL]
+            feature.last_level = row_of(slots, known, family) != ABSENT
+            feature.in_compound = not feature.last_level and row_of(part_slots, parts, family) != ABSENT
         for phrase in range(row_of(slots, known, family) + 1):
             if phrases[phrase] == family:
                 if places[phrase] == TITLE and not feature.in_title:
@@ -65,7 +76,7 @@ def _phrases(features: Records, tags: Ints, words: Words) -> None:
 def _stems(features: Records, known: Known) -> None:
     """How many of the tag's stems appear, and how often it was taken when the rarest of them did."""
     by_word, counts, stems, places = known.totals.words, known.counts, known.stems, known.words.places
-    (slots, words), (start_slots, starts) = index_of(known.words.ids), index_of(known.words.starts)
+    (slots, words), (start_slots, starts) = index_of(known.words.loose_ids), index_of(known.words.starts)
     posts = by_word[ALL_POSTS]
     for tag in range(len(features)):
         feature, count, rarest = features[tag], stems[tag, WORD_COUNT], ABSENT
@@ -87,7 +98,8 @@ def _stems(features: Records, known: Known) -> None:
             feature.taken = feature.cover * curve(taken, 0.03)
             feature.rare_word = feature.cover / (1 + posts[rarest])
             feature.taken_linear, feature.whole = taken * (feature.cover > 0.99), feature.title_cover > 0.99
-            feature.phrase = feature.whole * (count > 1)
+            feature.novel_phrase = feature.whole * (count > 1) * feature.novel
+            feature.phrase = feature.whole * (count > 1) * (1 - feature.novel)
             feature.whole_popular = feature.whole * feature.overall
         if feature.cover > 0.99:
             feature.whole_literal = literal
@@ -103,6 +115,7 @@ def reasons(context: Context, finding: Finding) -> dict[str, str]:
         "in the address": feature["in_host"] or feature["in_path"],
         "in the text": feature["in_text"],
         "its words are in the post": feature["cover"] > 0.99,
+        "part of a word in the title": feature["in_compound"],
         "part of it is in the post": feature["cover"],
     }
     return next(({"mention": place} for place, found in places.items() if found), {})

@@ -2,18 +2,23 @@
 
 from math import log, log1p
 
+from tagrec.domain.matching import loose
 from tagrec.domain.text import HOST, PATH, TEXT, TITLE, tag_starts, tag_words
 from tests.evidence.references import everyone
-from tests.evidence.references.scene import family_of
+from tests.evidence.references.scene import family_of, last_level_family, loose_family
 from tests.evidence.references.shares import count, curve
 
 
 def as_phrase(scene, tag):
-    """Where the tag stands whole, whatever its separators and number."""
-    found = {at: place for at, (family, place) in enumerate(scene.phrases) if family == family_of(tag)}
+    """Where the tag, or else its last level, stands whole, whatever its accents, separators and number."""
+    is_whole = any(family == loose_family(tag) for family, _ in scene.phrases)
+    wanted = loose_family(tag) if is_whole else last_level_family(tag)
+    found = {at: place for at, (family, place) in enumerate(scene.phrases) if family == wanted}
     places = list(found.values())
     return {
         "in_title": TITLE in places,
+        "last_level": bool(found) and not is_whole,
+        "in_compound": not found and wanted in scene.parts,
         "in_host": HOST in places,
         "in_path": PATH in places,
         "in_text": log1p(places.count(TEXT)),
@@ -24,21 +29,23 @@ def as_phrase(scene, tag):
 
 def as_stems(scene, tag):
     """How many of the tag's stems appear, and how often it was taken when the rarest of them did."""
-    stems = tag_words(tag)
-    found = [word for stem in stems for word in scene.words if word.stem == stem]
+    stems = tag_words(loose(tag))
+    by_stem = {word.loose_stem: word for word in scene.words}
+    found = [by_stem[stem] for stem in stems if stem in by_stem]
     cover = len(found) / max(len(stems), 1)
     title_cover = sum(word.place != TEXT for word in found) / max(len(stems), 1)  # the path counts too
     mentioned, whole = cover == 1, title_cover == 1
     rarest = min((word.posts for word in found), key=len, default=[])
     taken = (count(rarest, tag) + 0.2) / (len(rarest) + 1)
-    same_starts = sum(start in scene.starts for start in tag_starts(tag))
+    same_starts = sum(start in scene.starts for start in tag_starts(loose(tag)))
     uses, literal_uses = scene.uses[tag], scene.literal_uses[tag]
     literal = (literal_uses + 0.3) / (uses + 1)
     return {
         "cover": cover,
         "title_cover": title_cover,
         "whole": whole,
-        "phrase": whole and len(stems) > 1,
+        "phrase": whole and len(stems) > 1 and uses > 0,
+        "novel_phrase": whole and len(stems) > 1 and not uses,
         "whole_popular": whole * everyone.overall(scene, tag),
         "taken": cover * curve(taken, 0.03),
         "taken_linear": taken if mentioned else 0,
@@ -55,8 +62,9 @@ def as_stems(scene, tag):
 def promise(scene, tag):
     """A mention adds only to a tag that some window has."""
     is_phrase = any(family == family_of(tag) for family, _ in scene.phrases)
-    in_a_window = is_phrase and any(count(posts, tag) for posts in scene.windows)
-    return 0.2 * in_a_window + 0.03 * (tag in scene.spelled)
+    mention = 0.2 * is_phrase + 0.1 * (family_of(tag) in scene.parts)
+    in_a_window = mention and any(count(posts, tag) for posts in scene.windows)
+    return mention * in_a_window + 0.03 * (tag in scene.spelled)
 
 
 def features(scene, candidates):

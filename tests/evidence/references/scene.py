@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from tagrec.domain.identity import FAMILY_SHIFT, canonical, fold, tag_id
+from tagrec.domain.matching import loose
 from tagrec.domain.pages import page_of
 from tagrec.domain.text import is_mentioned, wording_of
 
@@ -24,6 +25,7 @@ class Post(NamedTuple):
 
 class Word(NamedTuple):
     stem: int
+    loose_stem: int
     place: int
     weight: float
     posts: list[Post]
@@ -39,7 +41,8 @@ class Scene:
     snapshot: list[str]
     phrases: list[tuple[int, int]]  # the family and the place of each short run of words
     starts: set[int]  # the first letters of the words of title and address
-    spelled: set[str]  # tags that the words spell, used or not
+    parts: set[int]  # the families of the starts and ends of the title's long words
+    spelled: list[str]  # tags that the words spell, used or not
     given: set[str]
     barred: set[str]
     allowed: set[str]  # empty if the vocabulary is open
@@ -60,6 +63,25 @@ def family_of(tag):
     return tag_id(tag) >> FAMILY_SHIFT
 
 
+def loose_family(tag):
+    return family_of(loose(tag))
+
+
+def last_level_family(tag):
+    return loose_family(tag.rpartition("/")[2])
+
+
+def mentioned_by(families, tags):
+    return [tag for one in families for tag in tags if one in (loose_family(tag), last_level_family(tag))]
+
+
+def in_style(phrase, own_tags):
+    """With the separator that most of the user's tags have, or none if they hardly use any."""
+    counts = Counter(next(one for one in (" ", "-", "_", "") if one in tag) for tag in own_tags)
+    joins = counts[""] >= 20 * max(len(own_tags) - counts[""], 1)
+    return phrase.replace(" ", "" if joins else max(" -_", key=counts.__getitem__))
+
+
 def folded(tags):
     return list(dict.fromkeys(map(fold, tags)))
 
@@ -67,7 +89,7 @@ def folded(tags):
 class History:
     def __init__(self, window, word_window, snapshot, allowed_tags=(), blocked_tags=()):
         self.window, self.word_window, self.snapshot = window, word_window, snapshot
-        self.allowed, self.blocked = set(folded(allowed_tags)), set(folded(blocked_tags))
+        self.allowed, self.blocked = folded(allowed_tags), set(folded(blocked_tags))
         self.posts, self.first_events = [], {}
 
     def add(self, event):
@@ -84,35 +106,44 @@ class History:
         on_resource, arrays = self._resource_window(user, resource), wording.arrays
         given = self._tags_of(pair) | set(folded(query["given"]))
         phrases = arrays.phrases.tolist()
-        if self.allowed:
-            spelled = {tag for tag in self.allowed if family_of(tag) in phrases}
-        else:
-            spelled = set(wording.coined.values())
         return Scene(
             time=query["time"],
             own=[post for post in visible if post.user == user][: self.window],
             resource=on_resource,
             everyone=visible[: self.window],
             words=[
-                Word(
-                    stem, place, weight, [post for post in visible if stem in post.words][: self.word_window]
-                )
-                for stem, place, weight in zip(
-                    wording.words, arrays.places.tolist(), arrays.weights.tolist(), strict=True
+                Word(stem, *rest, [post for post in visible if stem in post.words][: self.word_window])
+                for stem, *rest in zip(
+                    wording.words,
+                    arrays.loose_ids.tolist(),
+                    arrays.places.tolist(),
+                    arrays.weights.tolist(),
+                    strict=True,
                 )
             ],
             snapshot=self._commonest(on_resource),
             phrases=list(zip(phrases, arrays.phrase_places.tolist(), strict=True)),
             starts=set(arrays.starts.tolist()),
-            spelled=spelled,
+            parts=set(arrays.parts.tolist()),
+            spelled=folded(self._spelled(user, wording)),
             given=given,
             barred=given | self.blocked | set(folded(query["exclude"])),
-            allowed=self.allowed,
+            allowed=set(self.allowed),
             uses=Counter(tag for post in visible for tag in post.tags),
             literal_uses=Counter(
                 tag for post in visible for tag in post.tags if is_mentioned(tag, post.words)
             ),
         )
+
+    def _spelled(self, user, wording):
+        families = [*wording.arrays.phrases, *wording.arrays.parts]
+        if self.allowed:
+            return mentioned_by(families, self.allowed)
+        own_tags = sorted({tag for post in self.posts if post.user == user for tag in post.tags})
+        # A mention of the tag's own family finds it in the windows instead.
+        hidden = [tag for one in families for tag in mentioned_by([one], own_tags) if family_of(tag) != one]
+        leading, lesser = wording.keywords
+        return hidden + [in_style(keyword, own_tags) for keyword in leading + (lesser if own_tags else ())]
 
     def _visible(self, user):
         """Newest first; of equal times, the later arrival."""

@@ -48,6 +48,7 @@ class Keywords(NamedTuple):
 
     leading: tuple[str, ...] = ()
     lesser: tuple[str, ...] = ()  # the words of those phrases, and the site's name
+    particles: tuple[str, ...] = ()  # short stop words of a title not in English, such as the German `mit`
 
 
 class Word(Struct, frozen=True, gc=False):
@@ -61,14 +62,18 @@ BREAK = Word("")
 
 
 def keywords_of(title: str, host: str, path: str) -> Keywords:
-    """Of the title or, if it has none, of the path."""
+    """Of the title or, if it has no keywords, of the path."""
     title, site = _without_site(unicodedata.normalize("NFKC", title[:TITLE_CHARACTERS]), host, path)
-    leading, lesser = _keywords(title)
+    leading, lesser, particles = _keywords(title)
     if not leading and path:
-        leading, lesser = _keywords(slug(path))
+        leading, lesser, _ = _keywords(slug(path))
     if site:
         lesser += _keywords(site)[0]
-    return Keywords((*dict.fromkeys(leading),)[:MOST_LEADING], (*dict.fromkeys(lesser),)[:MOST_LESSER])
+    return Keywords(_first(leading, MOST_LEADING), _first(lesser, MOST_LESSER), particles)
+
+
+def _first(keywords: list[str], most: int) -> tuple[str, ...]:
+    return (*dict.fromkeys(keywords),)[:most]
 
 
 def _without_site(title: str, host: str, path: str) -> tuple[str, str]:
@@ -87,12 +92,13 @@ def _letters(text: str) -> str:
     return NOT_ALPHANUMERIC.sub("", loose(text.casefold()))
 
 
-def _keywords(title: str) -> tuple[list[str], list[str]]:
+def _keywords(title: str) -> tuple[list[str], list[str], tuple[str, ...]]:
     words = [
         word for chunk in (title.title() if _is_shouted(title) else title).split() for word in _words(chunk)
     ]
     is_ascii = title.isascii()
     languages = _languages(words, is_ascii)
+    particles = () if ENGLISH in languages else _particles(words, languages)
     if GERMAN in languages and any(word.capital for word in words[1:]):  # then only nouns have capitals
         words = [word if word.capital else BREAK for word in words]
     leading, lesser = list[str](), list[str]()
@@ -105,7 +111,12 @@ def _keywords(title: str) -> tuple[list[str], list[str]]:
             leading += [" ".join(run), *run] if len(run) == 2 else run
     if not is_ascii:
         leading += _unspaced_nouns(title)
-    return leading, lesser
+    return leading, lesser, particles
+
+
+def _particles(words: list[Word], languages: frozenset[str]) -> tuple[str, ...]:
+    stopped = (word.spelling for word in words if languages <= word.stopped_in)
+    return tuple(fold(word) for word in stopped if 0 < len(word) <= PARTICLE_CHARACTERS)
 
 
 def _is_shouted(title: str) -> bool:

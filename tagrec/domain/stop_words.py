@@ -50,13 +50,13 @@ FRAMING = {
         """amazing article articles avoid awesome basic basics beginner beginners build building choose
         complete comprehensive create creating default definitive easily easy episode essential explained
         favorite gentle gonna guide happen improve intro introducing introduction learn login modern
-        official overview perfect popular practical quick simple start started step steps tips tricks ultimate understand
-        understanding untitled watch write"""
+        official overview perfect popular practical quick simple start started step steps tips tricks
+        ultimate understand understanding untitled watch write"""
     ),
     "de": _set("anfänger anleitung einfach einfache einführung tipps"),
     "es": _set("aprende aprender fácil guía introducción mejores paso principiantes"),
     "fr": _set("apprendre débutants facile faire guide introduction meilleur meilleure meilleures meilleurs"),
-    "ru": _set("введение всей выбрать лучшие начинающих руководство"),
+    "ru": _set("введение выбрать лучшие лучший начинающих обзор основы руководство сделать советы"),
     "tr": _set("giriş nedir rehberi yapılır"),
 }
 

@@ -46,7 +46,7 @@ class Passage(Struct, frozen=True, gc=False):
     """The words of one place, before they join those of the others."""
 
     words: dict[int, str]
-    loosened: dict[int, int]
+    loosened: dict[int, int]  # what to compare with a tag's words in place of each, where that differs
     phrases: list[int]
     starts: list[int]
     parts: list[int]
@@ -81,6 +81,7 @@ def wording_of(resource: str, title: str, text: str) -> Wording:
         return NO_WORDING
     title, address = title_and_address(title, resource)
     host, path = host_and_path(address)
+    keywords = keywords_of(title, host, path)
     words: dict[int, str] = {}
     places: list[int] = []
     phrases: list[int] = []
@@ -91,7 +92,7 @@ def wording_of(resource: str, title: str, text: str) -> Wording:
     for place, prose in (TITLE, title), (HOST, host), (PATH, path and NUMBER.sub(" ", path)), (TEXT, text):
         if not prose:
             continue
-        passage = _passage(place, prose)
+        passage = _passage(place, prose, keywords.particles)
         words.update([pair for pair in passage.words.items() if pair[0] not in words][: MOST_WORDS[place]])
         places += [place] * (len(words) - len(places))
         phrases += passage.phrases
@@ -110,11 +111,11 @@ def wording_of(resource: str, title: str, text: str) -> Wording:
         ids(starts),
         ids(parts),
     )
-    return Wording(tuple(words), tuple(words.values()), keywords_of(title, host, path), arrays)
+    return Wording(tuple(words), tuple(words.values()), keywords, arrays)
 
 
 @lru_cache(1 << 9)  # hosts recur, and so do paths without their numbers
-def _passage(place: int, prose: str) -> Passage:
+def _passage(place: int, prose: str, particles: tuple[str, ...]) -> Passage:
     folded, loosened = fold(prose), dict[int, int]()
     tokens = plain = [*map(_token, split(folded)[: MOST_TOKENS[place]])]
     if not folded.isascii():
@@ -123,6 +124,12 @@ def _passage(place: int, prose: str) -> Passage:
     phrases = _phrases(plain)
     if plain != tokens:
         phrases += sorted({*_phrases(tokens)}.difference(phrases))
+    if particles:  # they keep their word windows, but mention no tag
+        mute = {one for particle in particles for one in (particle, loose(particle))}
+        families = {*map(family, mute)}
+        phrases = [phrase for phrase in phrases if phrase not in families]
+        loosened |= {token.stem: ~token.stem for token in tokens if token.spelling in mute}
+        plain = [token for token in plain if token.spelling not in mute]
     starts = [start for token in plain if token.telling for start in token.starts] if place != TEXT else []
     long = [one.spelling for one in plain if len(one.spelling) in COMPOUND_LETTERS] if place == TITLE else []
     words = {digest(f"//{prose}"): prose} if place == HOST else _words(tokens)

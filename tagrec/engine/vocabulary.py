@@ -28,7 +28,7 @@ class Vocabulary:
         """The tags that a post's words spell, which may be suggested although no window has them."""
         if self.allowed:
             return {tag_id(tag): tag for tag in _mentioned(self._by_mention, wording)}
-        keywords, lesser = wording.keywords
+        keywords, lesser, _ = wording.keywords
         if lesser and habits.has_tags():  # for a newcomer, nothing would rank a phrase above its own words
             keywords += lesser
         seeds = _coined(keywords, habits.separator()) if keywords else {}
@@ -39,7 +39,7 @@ class Vocabulary:
 
 def any_coined(wording: Wording) -> dict[int, str]:
     """The new tags that it may offer, whoever asks."""
-    leading, lesser = wording.keywords
+    leading, lesser, _ = wording.keywords
     phrases = [keyword for keyword in leading + lesser if " " in keyword]
     restyled = [phrase.replace(" ", separator) for phrase in phrases for separator in WORD_SEPARATORS[1:]]
     return _coined([*leading, *lesser, *restyled], " ")

@@ -143,6 +143,7 @@ def test_forgetting_leaves_no_trace_in_any_file(settings):
     for one in generate_posts(2500, users=12):
         mark = f"~{one['user']}~"
         marked = {"user": mark, "title": f"{one['title']} {mark}", "text": mark * rng.choice([0, 1, 30, 500])}
+        marked["tags"] = [*one["tags"], f"{mark}/éditeur"]
         stream.append(one | marked | {"private": rng.random() < 0.2})
     with (
         Service(changed(settings, models="mpt", batch=100)) as service,
@@ -154,7 +155,7 @@ def test_forgetting_leaves_no_trace_in_any_file(settings):
             assert user.encode() in stored_bytes(settings)
             service.log.append(
                 messages(
-                    [stream[0] | {"user": "other", "title": "", "text": ""}, {"type": "forget", "user": user}]
+                    [{"user": "other", "resource": "r", "tags": ["a"]}, {"type": "forget", "user": user}]
                 )
             )
             drain(service, reader)

@@ -21,7 +21,7 @@ TAGS = NEAR_DUPLICATES + MENTIONED
 WORDS = [
     "python", "bread", "baking", "home", "German", "fermenting", "machine learning", "machines", "learned",
     "web fonts", "web", "recipes", "library", "art", "C++", "数据库系统", "the", "about", "thesis", "rare3",
-    "internationalisation", "editeur", "Crêpes", "Krankenversicherung",
+    "internationalisation", "editeur", "Crêpes", "Krankenversicherung", "gingerbread", "pythonista", "mit",
 ]  # fmt: skip
 HOSTS = ["python.org", "www.bread.example", "web-fonts.example", "news.example"]
 GAPS = [0, 0, 0.5, 20, 600, 4000, 90_000, 2_000_000]  # seconds

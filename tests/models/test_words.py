@@ -20,8 +20,7 @@ def posts(user, *tag_lists, **fields):
 
 def crowd(user, start="topic"):
     """More well-used tags than there are candidates."""
-    rng, tags = Random(0), [f"{start}{number}" for number in range(90)]
-    return posts(user, *(",".join(rng.sample(tags, 20)) for _ in range(40)))
+    return posts(user, *(",".join(f"{start}{(3 * at + one) % 90}" for one in range(3)) for at in range(120)))
 
 
 def rename(user, old, new):
@@ -119,8 +118,16 @@ def test_a_loose_mention_lifts_a_tag_above_the_others(tag, title):
 
 @pytest.mark.parametrize(("tag", "title"), MENTIONS)
 def test_a_loose_mention_finds_a_tag_in_a_crowd_or_a_closed_vocabulary(tag, title):
-    assert tag in Memory(*posts("ada", tag), *crowd("ada")).tags("ada", title=title, k=100)
+    memory = Memory(*posts("ada", tag), *crowd("ada"))
+    assert tag not in memory.tags("ada", title="Gardening", k=100)
+    assert tag in memory.tags("ada", title=title, k=100)
     assert Memory(allowed_tags=[tag, "other"]).tags("ada", title=title) == [tag]
+
+
+def test_a_particle_of_another_language_mentions_no_tag():
+    memory = Memory(*posts("ada", "mit", "news", "travel"))
+    assert memory.tags("eve", title="Brot mit Sauerteig")[-1] == "mit"
+    assert memory.tags("eve", title="Kochen am MIT")[0] == "mit"
 
 
 def test_habits_are_private_and_leave_with_their_tags():
@@ -152,3 +159,13 @@ def test_an_old_name_completes_to_the_new_one_for_its_user_alone():
     assert memory.tags("bob", prefix="js") == []
     memory.apply(rename("ada", "javascript", "ecmascript"))
     assert memory.tags("ada", prefix="js") == ["ecmascript"]
+
+
+def test_forgetting_takes_habits_and_old_names():
+    memory = Memory(*posts("ada", "dev/éditeur,js", "Dev/Éditeur"), rename("ada", "js", "java_script"))
+    habits, key = memory.engine.state.habits, (PUBLIC, user_id("ada"))
+    assert habits.read(key).by_mention
+    memory.apply({"type": "forget", "user": "ada"})
+    assert habits.codec.encode(habits.read(key)) is None
+    memory.apply(*posts("ada", "java_script"))
+    assert memory.tags("ada", prefix="js") == []

@@ -142,7 +142,7 @@ class History:
         own_tags = sorted({tag for post in self.posts if post.user == user for tag in post.tags})
         # A mention of the tag's own family finds it in the windows instead.
         hidden = [tag for one in families for tag in mentioned_by([one], own_tags) if family_of(tag) != one]
-        leading, lesser = wording.keywords
+        leading, lesser, _ = wording.keywords
         return hidden + [in_style(keyword, own_tags) for keyword in leading + (lesser if own_tags else ())]
 
     def _visible(self, user):

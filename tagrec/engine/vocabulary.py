@@ -32,8 +32,10 @@ class Vocabulary:
         if lesser and habits.has_tags():  # for a newcomer, nothing would rank a phrase above its own words
             keywords += lesser
         seeds = _coined(keywords, habits.separator()) if keywords else {}
-        if habits.by_mention:
-            return {tag_id(tag): tag for tag in _mentioned(habits.by_mention, wording)} | seeds
+        if habits.by_mention and (own := [*_mentioned(habits.by_mention, wording)]):
+            plain = {*map(loose, own)}  # who has `éditeur` needs no new `editeur`
+            new = {id: tag for id, tag in seeds.items() if loose(fold(tag)) not in plain}
+            return {tag_id(tag): tag for tag in own} | new
         return seeds
 
 

@@ -124,6 +124,10 @@ def test_a_loose_mention_finds_a_tag_in_a_crowd_or_a_closed_vocabulary(tag, titl
     assert Memory(allowed_tags=[tag, "other"]).tags("ada", title=title) == [tag]
 
 
+def test_a_title_coins_no_other_spelling_of_its_users_tag():
+    assert Memory(*posts("ada", "éditeur")).tags("ada", title="Un editeur") == ["éditeur"]
+
+
 def test_a_particle_of_another_language_mentions_no_tag():
     memory = Memory(*posts("ada", "mit", "news", "travel"))
     assert memory.tags("eve", title="Brot mit Sauerteig")[-1] == "mit"

@@ -38,7 +38,7 @@ from tagrec.store import open_store
 from tests.support import changed, drain, ledger, messages, run
 
 SAMPLES = Path(__file__).parent / "format_1"
-PHRASES = ("python testing", "python-testing")  # which the release could not offer
+COINED = "python", "testing", "python testing", "python-testing"  # the release coined by other rules
 
 
 def restore(settings):
@@ -81,8 +81,9 @@ def assert_whole(service, seen):
     assert service.metrics() == seen["metrics"] | {"leads": ANY}  # which the release did not report
     engine = Engine(service.settings, StoredCells(service.store))
     for query, then in zip(seen["queries"], seen["tags"], strict=True):
-        now = asdict(engine.suggest(Query(**query, exclude=PHRASES)))
-        assert now == then | {"tags": [tag | {"score": pytest.approx(tag["score"])} for tag in then["tags"]]}
+        tags = [tag for tag in then["tags"] if tag["tag"] not in COINED]
+        now = asdict(engine.suggest(Query(**query | {"k": len(tags)}, exclude=COINED)))
+        assert now == then | {"tags": [tag | {"score": pytest.approx(tag["score"])} for tag in tags]}
     assert engine.suggest(Query(**seen["queries"][0])).tags[0].tag == "python-testing"  # by her habits
     items = ItemRecommender(service).recommend(ItemQuery(user="ada"))
     assert items.model == seen["items"]["model"] == "blend"

@@ -143,7 +143,8 @@ class History:
         # A mention of the tag's own family finds it in the windows instead.
         hidden = [tag for one in families for tag in mentioned_by([one], own_tags) if family_of(tag) != one]
         leading, lesser, _ = wording.keywords
-        return hidden + [in_style(keyword, own_tags) for keyword in leading + (lesser if own_tags else ())]
+        new = [in_style(keyword, own_tags) for keyword in leading + (lesser if own_tags else ())]
+        return hidden + [tag for tag in new if loose(fold(tag)) not in map(loose, hidden)]
 
     def _visible(self, user):
         """Newest first; of equal times, the later arrival."""

@@ -12,7 +12,6 @@ from tagrec.domain.matching import Fit, fit, loose
 from tagrec.engine.pipeline import Case, Pipeline
 from tagrec.engine.tables import State
 from tagrec.engine.view import View
-from tagrec.evidence.candidates import CANDIDATES
 from tagrec.evidence.context import Context
 from tagrec.evidence.sources import WINDOW_KINDS
 from tagrec.kernels import ids
@@ -44,7 +43,8 @@ class Queries:
     def answer(self, prepared: Prepared) -> Suggestions:
         query, name, case, completions = astuple(prepared)
         state, user = self._state, case.context.user
-        ranking = self._pipeline.rank(name, case, query.k + (CANDIDATES if completions else 0))
+        inside = sum(found is Fit.INSIDE_WORD for found in completions.values())  # they go last
+        ranking = self._pipeline.rank(name, case, query.k + inside)
         scores = dict(zip(ranking.tags.tolist(), ranking.scores.tolist(), strict=True))
         # A model ranks only what it has evidence for. The other completions follow, most used first.
         withheld = {*ranking.withheld.tolist()}

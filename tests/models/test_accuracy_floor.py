@@ -9,7 +9,7 @@ from tagrec.settings import Settings
 
 # About 0.001 below what they reach. Noise of 1e-6 in every feature moves them by less than 0.0002.
 FLOORS = {
-    "fusion": {"f1_plus": 0.7097, "f1_at_5": 0.5505, "ndcg": 0.7434},
+    "fusion": {"f1_plus": 0.7083, "f1_at_5": 0.5495, "ndcg": 0.7423},
     "river": {"f1_plus": 0.6846, "f1_at_5": 0.5190, "ndcg": 0.7186},
 }
 

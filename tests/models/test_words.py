@@ -1,5 +1,6 @@
 """What titles, addresses and prefixes offer: new keywords, and tags that are spelled a little differently."""
 
+from functools import partial
 from random import Random
 from string import ascii_letters, digits
 
@@ -8,7 +9,9 @@ import pytest
 from tagrec.domain.identity import user_id
 from tagrec.state.cells import PUBLIC
 from tagrec.state.habits import Habits
-from tests.support import Memory
+from tests import support
+
+Memory = partial(support.Memory, models="fusion")
 
 
 def posts(user, *tag_lists, **fields):

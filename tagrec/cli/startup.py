@@ -157,9 +157,7 @@ def _tell_of_semantic(service: Service, shape: Shape) -> None:
     """Only a store that has served before, as a new one has just said why it does without."""
     if service.state().shape.read(ONLY).models:
         rebuild = f"tagrec rebuild --models {','.join(('semantic', *shape.models))}"
-        tell(
-            f"This store keeps its models. To serve semantic, which is more accurate, stop and run `{rebuild}`."
-        )
+        tell(f"This store keeps its models. For semantic, which is better, stop and run `{rebuild}`.")
 
 
 def _warm_up(settings: Settings) -> None:

@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from msgspec.structs import replace
 
+from tagrec.domain.addresses import title_and_address
 from tagrec.domain.events import Post, Query, details_of
 from tagrec.domain.identity import fold, resource_id, tag_id, user_id
 from tagrec.encoder import Encoder
@@ -106,7 +107,9 @@ def _share(user: int, pair: Pair, vector: bytes) -> Share:
 
 
 def _text(details: Mapping[str, str]) -> str:
-    return f"{details.get('title', '')}\n{details.get('text', '')}".strip()
+    """An address in the title would make all such posts alike."""
+    title, _ = title_and_address(details.get("title", ""), "")
+    return f"{title}\n{details.get('text', '')}".strip()
 
 
 def _name(tag: str) -> str:

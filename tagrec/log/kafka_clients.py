@@ -26,6 +26,7 @@ DEFAULTS = {
     "fetch_max_wait_ms": 200,  # a reader that goes back first waits out its pending fetch
     "session_timeout_ms": 6000,  # how long a killed consumer keeps its partitions; brokers allow no less
     "heartbeat_interval_ms": 1000,
+    "metadata_max_age_ms": 5000,  # a reader that joined without its right to the topic waits this long
     "metrics_enabled": False,
 }
 

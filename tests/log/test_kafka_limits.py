@@ -4,7 +4,7 @@ import threading
 import time
 import uuid
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
+from contextlib import closing, suppress
 
 import confluent_kafka
 import pytest
@@ -117,6 +117,25 @@ def test_a_revoked_right_is_named_and_shown_and_writes_go_on_once_it_is_back(res
         assert readiness() == (200, "ok")
         metrics = http.get("/v1/metrics").json()
         assert (metrics["posts"], metrics["duplicates"]) == (2, 0)
+
+
+@pytest.mark.parametrize("polls", [0, 2])
+def test_a_reader_goes_on_once_its_rights_are_back(restricted, allow, polls):
+    def records():
+        with suppress(UnavailableError):
+            return reader.poll({}, 10, 0.01).records
+
+    allow("CREATE READ WRITE", group="READ")
+    with closing(open_log(restricted)) as log, closing(log.reader()) as reader:
+        for _ in range(polls):  # so that it loses them at another stage of joining
+            records()
+        allow("CREATE", group="READ")
+        for _ in range(30):
+            records()
+            time.sleep(0.05)
+        allow("READ WRITE", group="READ")
+        log.append(numbered(1))
+        assert wait_until(records, 20)
 
 
 def test_a_right_given_after_the_start_works_at_once(restricted, allow):

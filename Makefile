@@ -15,7 +15,7 @@ demo: | .venv
 
 test: | .venv
 	$(SYNC) $(REFERENCE)
-	PATH="$$PATH:$(CURDIR)/$(UV_HOME)/bin" .venv/bin/pytest $(ARGS)
+	PATH="$$PATH:$(CURDIR)/$(UV_HOME)/bin" .venv/bin/pytest --numprocesses 2 --dist loadfile $(ARGS)
 
 lint: | .venv
 	$(SYNC)

@@ -103,8 +103,9 @@ def main() -> None:
         for log in paths
     }
     print_models("F1+ / F1@5 over the last fifth", models, streamed, "{f1_plus:.3f} / {f1_at_5:.3f}")
-    if baselines := [name for name in ours if name in BASELINES]:
-        print_first_posts([name for name in ours if name in DEFAULTS], baselines, streamed)
+    defaults, baselines = ([name for name in ours if name in kind] for kind in (DEFAULTS, BASELINES))
+    if defaults and baselines:
+        print_first_posts(defaults, baselines, streamed)
     if latest := {log: results["last post", log] for log in paths if ("last post", log) in results}:
         print_models("Each user's last post: F1 of mean P@5 and R@5", ours, latest, "{f1_of_means_at_5:.3f}")
 

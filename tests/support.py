@@ -26,6 +26,7 @@ from tagrec.settings import Settings
 from tests.servers import free_port, wait_until
 
 TAGREC = [sys.executable, "-m", "tagrec"]
+WITHOUT_ENCODER = "fusion", "trutr", "river", "mptru"
 SMALL_WINDOWS = {"window": 12, "word_window": 4, "snapshot": 5}
 
 on_every_store = pytest.mark.parametrize("settings", ["embedded", "servers", "cluster"], indirect=True)
@@ -95,7 +96,7 @@ class Memory:
     """The engine alone, on dictionaries."""
 
     def __init__(self, *events, **settings):
-        self.engine, self.applied = Engine(Settings(**settings)), 0
+        self.engine, self.applied = Engine(Settings(**{"models": WITHOUT_ENCODER} | settings)), 0
         self.apply(*events)
 
     def apply(self, *events):

@@ -4,6 +4,7 @@ A tag's newest resources are in its own cell, and move from there to a page when
 changed, so it may list a resource that has lost the tag. It goes when the tag does.
 """
 
+from collections.abc import Sequence
 from struct import Struct
 
 from tagrec.domain.identity import digest
@@ -39,12 +40,13 @@ def resources_with(state: State, user: int, tag: int) -> set[int]:
     return {resource for (resource,) in ID.iter_unpack(listed)}
 
 
-def newest_resources(state: State, user: int, tag: int, most: int) -> list[int]:
-    """Like `resources_with`, of which these are the last."""
-    own = state.own_tags.read((user, tag))
-    is_short = own.pages and len(own.resources) < most * ID.size
-    older = state.tag_pages.read((user, _page(tag, own.pages - 1))) if is_short else b""
-    return [resource for (resource,) in ID.iter_unpack((older + own.resources)[-most * ID.size :])]
+def newest_resources(state: State, user: int, tags: Sequence[int], most: int) -> dict[int, list[int]]:
+    """For each tag, the last of `resources_with`."""
+    uses = dict(zip(tags, state.own_tags.read_many(user, tags), strict=True))
+    pages = {tag: _page(tag, own.pages - 1) for tag, own in uses.items() if own.pages}
+    older = dict(zip(pages, state.tag_pages.read_many(user, [*pages.values()]), strict=True))
+    listed = {tag: (older.get(tag, b"") + own.resources)[-most * ID.size :] for tag, own in uses.items()}
+    return {tag: [resource for (resource,) in ID.iter_unpack(its)] for tag, its in listed.items()}
 
 
 def _pages(tag: int, count: int) -> list[int]:

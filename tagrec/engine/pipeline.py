@@ -99,15 +99,19 @@ class Pipeline:
             if context := model.rehearsal(case.context, truth, state):
                 model.rehearse(self.evidence(context, name), truth, state)
 
-    def explain(self, name: str, case: Case, tag: int) -> list[str]:
-        """The main reasons for a tag that was just ranked."""
-        if case.evidence and isinstance(model := self._model(name), Scorer):
-            row = (evidence := case.evidence[model.scope]).tags.tolist().index(tag)
-            if pulls := model.pulls(evidence, row, self._states[name].read(ONLY)):
-                vectors = self._vectors if model.scope.vectors else None
-                similar_title = vectors.similar_title(case.context, tag) if vectors else ""
-                return strongest_reasons(case.context, evidence, row, pulls, similar_title)
-        return list(counted_reasons(case.context, tag).values())
+    def explain(self, name: str, case: Case, tags: Sequence[int]) -> dict[int, list[str]]:
+        """The main reasons for tags that were just ranked."""
+        context, model = case.context, self._model(name)
+        if not isinstance(model, Scorer):
+            return {tag: [*counted_reasons(context, tag).values()] for tag in tags}
+        evidence, state, reasons = case.evidence[model.scope], self._states[name].read(ONLY), {}
+        titles = self._vectors.similar_titles(context, tags) if self._vectors and model.scope.vectors else {}
+        for tag in tags:
+            if pulls := model.pulls(evidence, row := evidence.tags.tolist().index(tag), state):
+                reasons[tag] = strongest_reasons(context, evidence, row, pulls, titles.get(tag, ""))
+            else:
+                reasons[tag] = [*counted_reasons(context, tag).values()]
+        return reasons
 
     def _model(self, name: str) -> Model:
         if name not in self._models:

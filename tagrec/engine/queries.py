@@ -52,9 +52,14 @@ class Queries:
         tags = [tag for tag in tags if scores.get(tag, 0.0) >= query.min_score]
         tags = sorted(tags, key=lambda tag: completions.get(tag) == Fit.INSIDE_WORD)[: query.k]
 
+        found = (
+            self._pipeline.explain(name, case, [tag for tag in tags if tag in scores])
+            if query.explain
+            else {}
+        )
+
         def reasons(tag: int) -> list[str]:
-            found = self._pipeline.explain(name, case, tag) if tag in scores else []
-            return found or [
+            return found.get(tag) or [
                 "you have used it" if state.own_tags[user, tag].count else "it fits what you typed"
             ]
 

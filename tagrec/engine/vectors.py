@@ -89,16 +89,19 @@ class Vectors:
             np.array([one.posts for one in first]),
         )
 
-    def similar_title(self, context: Context, tag: int) -> str:
-        """Of the user's own post with the tag that is most like this one, if any is close."""
-        state, user = self._state, context.user
-        resources = newest_resources(state, user, tag, COMPARED_POSTS)
-        known = dict(zip(state.vectors.read_many(user, resources), resources, strict=True))
-        vectors = [vector for vector, resource in known.items() if vector and resource != context.resource]
-        if not (nearest := closest(self._encodings.vector(_text(context.details)), vectors)):
-            return ""
-        pair = state.ledger.read((user, known[nearest]))
-        return pair.title if tag in pair.tag_ids() else ""
+    def similar_titles(self, context: Context, tags: Sequence[int]) -> dict[int, str]:
+        """For each tag, that of the user's own post with it that is most like this one, if any is close."""
+        state, user, nearest = self._state, context.user, dict[int, int]()
+        if not (post := self._encodings.vector(_text(context.details))):
+            return {}
+        resources = newest_resources(state, user, tags, COMPARED_POSTS)
+        state.load((state.vectors, ((user, resource) for its in resources.values() for resource in its)))
+        for tag, its in resources.items():
+            by_vector = {state.vectors[user, one]: one for one in its if one != context.resource}
+            if vector := closest(post, [*filter(None, by_vector)]):
+                nearest[tag] = by_vector[vector]
+        pairs = zip(nearest, state.ledger.read_many(user, [*nearest.values()]), strict=True)
+        return {tag: pair.title for tag, pair in pairs if tag in pair.tag_ids()}
 
 
 def _share(user: int, pair: Pair, vector: bytes) -> Share:

@@ -149,7 +149,7 @@ def _compare_names(described: Records, features: Records, names: Numbers) -> Non
 
 def closest(post: bytes, others: Sequence[bytes]) -> bytes:
     """The vector that is most like the post's, or none if none is close."""
-    if not (post and others):
+    if not others:
         return b""
     table = np.frombuffer(b"".join(others), np.int8).reshape(len(others), -1)
     cosines = table @ np.frombuffer(post, np.int8).astype(np.int32) / LENGTH**2

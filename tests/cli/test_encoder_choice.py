@@ -12,10 +12,9 @@ from tagrec.encoder import MODELS, TOKENIZER, load_encoder
 from tagrec.service.installation import Service
 from tagrec.settings import Settings
 from tests.servers import Server, free_port
-from tests.support import TAGREC, changed, drain, messages, run, variables, write_lines
+from tests.support import TAGREC, WITHOUT_ENCODER, changed, drain, messages, run, variables, write_lines
 
 POSTS = [{"user": "ada", "resource": "r", "tags": ["baking"], "title": "Rye sourdough"}]
-WITHOUT = "fusion", "trutr", "river", "mptru"
 
 
 @pytest.fixture
@@ -39,10 +38,10 @@ def serving(settings, folder, **environment):
     port = free_port()
     ask = [*TAGREC, "suggest", "ada", "--json", "--url", f"http://127.0.0.1:{port}"]
     command = [*TAGREC, "serve", "--port", str(port)]
-    output = folder / "serve"
-    with Server(
-        output, command, lambda: "is serving" in server.output.read_text(), variables(settings) | environment
-    ) as server:
+    environment = variables(settings) | environment
+    server = Server(folder, command, lambda: "is serving" in server.output.read_text(), environment)
+    server.output.write_text("")
+    with server:
         answer = subprocess.run(ask, capture_output=True, check=True).stdout
     return server.output.read_text(), json.loads(answer)["model"]
 
@@ -52,7 +51,7 @@ def test_a_new_store_serves_semantic_with_no_network(encoder, tmp_path):
     said, model = serving(settings, tmp_path, HF_ENDPOINT=f"http://127.0.0.1:{free_port()}")
     assert (model, "semantic" in said) == ("semantic", False)
     shape = filled(settings)
-    assert (shape.models, shape.encoder) == (("semantic", *WITHOUT), encoder.name)
+    assert (shape.models, shape.encoder) == (("semantic", *WITHOUT_ENCODER), encoder.name)
 
 
 def test_without_the_encoder_one_line_says_so_and_later_how_to_switch(encoder, tmp_path):
@@ -60,13 +59,13 @@ def test_without_the_encoder_one_line_says_so_and_later_how_to_switch(encoder, t
     said, model = serving(settings, tmp_path, HF_HUB_CACHE=str(tmp_path), HF_HUB_OFFLINE="1")
     (line,) = (line for line in said.splitlines() if "semantic" in line)
     assert (model, "cannot be fetched" in line) == ("fusion", True)
-    assert filled(settings).models == WITHOUT
+    assert filled(settings).models == WITHOUT_ENCODER
 
     said, model = serving(settings, tmp_path)
     assert model == "fusion"
     program, *rebuild = said.split("`")[1].split()
     assert (program, run(*rebuild, settings=settings).returncode) == ("tagrec", 0)
-    assert filled(settings).models == ("semantic", *WITHOUT)
+    assert filled(settings).models == ("semantic", *WITHOUT_ENCODER)
 
 
 def test_a_model_that_was_asked_for_is_not_replaced(tmp_path):
@@ -74,7 +73,8 @@ def test_a_model_that_was_asked_for_is_not_replaced(tmp_path):
     refused = run("evaluate", file, "--encoder", tmp_path, "--models", "semantic")
     assert refused.returncode and "must hold tokenizer.json" in refused.stderr
     assert (
-        tuple(json.loads(run("evaluate", file, "--encoder", tmp_path, "--json").stdout)["models"]) == WITHOUT
+        tuple(json.loads(run("evaluate", file, "--encoder", tmp_path, "--json").stdout)["models"])
+        == WITHOUT_ENCODER
     )
 
 

@@ -37,9 +37,11 @@ def test_cold_queries_make_two_trips_and_warm_ones_none(settings):
             messages([*POSTS, {"user": "spy", "resource": "r", "tags": ["x"], "private": True}])
         )
         drain(service)
-        asked = {"resource": known["resource"], "title": known["title"], "explain": True, "given": ["x"]}
+        asked = {"resource": known["resource"], "title": known["title"], "given": ["x"]}
         cases = [
             *((2, [Query(user="ada", model=model, **asked)]) for model in settings.models),
+            (2, [Query(user="ada", model="fusion", explain=True, **asked)]),
+            (4, [Query(user="ada", explain=True, **asked)]),  # for the user's similar posts
             (
                 2,
                 [

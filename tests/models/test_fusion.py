@@ -9,9 +9,9 @@ from tagrec.domain.events import event_from
 from tagrec.domain.identity import FAMILY_SHIFT, tag_id
 from tagrec.evaluation.replay import replay
 from tagrec.generator import generate_posts
-from tagrec.models import NAMES
+from tagrec.models import NAMES, STATELESS
 from tagrec.settings import Settings
-from tests.support import Memory
+from tests.support import WITHOUT_ENCODER, Memory
 
 
 def posts(user, *tag_lists, **fields):
@@ -21,9 +21,8 @@ def posts(user, *tag_lists, **fields):
     ]
 
 
-def test_it_is_the_default_and_beats_the_others():
-    models = replay(Settings(), map(event_from, generate_posts(600)))["models"]
-    assert list(models) == ["fusion", "trutr", "river", "mptru"]
+def test_it_beats_the_other_models_that_need_no_encoder():
+    models = replay(Settings(models=WITHOUT_ENCODER), map(event_from, generate_posts(600)))["models"]
     assert max(models, key=lambda name: models[name]["f1_plus"]) == "fusion"
 
 
@@ -121,7 +120,7 @@ def test_reasons_are_in_words():
     assert all(reasons.values())
     assert all(
         one.reasons
-        for model in NAMES[2:]
+        for model in STATELESS
         for one in memory.suggest("ada", "r", model=model, explain=True).tags
     )
 

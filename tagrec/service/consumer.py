@@ -25,6 +25,7 @@ Item = TypeVar("Item")
 
 POLL_SECONDS = 0.25
 RETRY_SECONDS = 1.0
+BATCH_SECONDS = 3.0  # then it is cut short, so that those who wait see progress
 IDLE_CHECK_SECONDS, AUDIT_SECONDS = 2.0, 5.0
 FAILING_SECONDS, STUCK_SECONDS = 15.0, 60.0
 QUICK_BATCH = 16  # events; another consumer seldom commits while so few are applied
@@ -83,7 +84,7 @@ class Consumer:
             waiting = self._backlog.users_of(reader)
             if not (batch.offsets or waiting):
                 return 0
-            self._apply(batch, waiting)
+            batch = self._apply(batch, waiting)
             self._cells.commit(hopeful=len(batch.records) <= QUICK_BATCH and not waiting, paced=self._paced)
             reader.acknowledge(batch.offsets)
             self._erase()
@@ -126,13 +127,18 @@ class Consumer:
         except InvalidError as error:
             return (self._erasure and Erased.decode(record.value)) or error
 
-    def _apply(self, batch: Batch, waiting: list[int]) -> None:
-        engine, state = self._engine, self._state
+    def _apply(self, batch: Batch, waiting: list[int]) -> Batch:
+        """Returns the part that there was time for."""
+        engine, state, deadline = self._engine, self._state, time.monotonic() + BATCH_SECONDS
         if waiting:
             self._backlog.take_turn(waiting)
         events = [*map(self._decode, self._paced(batch.records))]
         for index, (record, event) in enumerate(self._paced(zip(batch.records, events, strict=True))):
             if index % PREFETCHED == 0:
+                if index and time.monotonic() > deadline:
+                    done = batch.records[:index]
+                    batch = Batch(done, {one.partition: one.offset + 1 for one in done})
+                    break
                 engine.fetch(events[index : index + PREFETCHED])
             if isinstance(event, InvalidError):
                 engine.reject(record.partition, record.offset, str(event))
@@ -144,6 +150,7 @@ class Consumer:
             state.log_identity.put(ONLY, self._log_identity)
         if self._erasure:
             self._erasure.before_commit(caught_up=state.offsets[ONLY] == self._log.ends())
+        return batch
 
     def _note_forgotten(self, user: int, order: int) -> None:
         self._feed.prune()

@@ -10,10 +10,12 @@ from tagrec.evaluation.replay import replay
 from tagrec.generator import generate_posts
 from tagrec.log.base import Batch, Message, Record
 from tagrec.models.fusion import Fusion
+from tagrec.service.backlog import PREFETCHED
 from tagrec.service.consumer import Consumer
 from tagrec.service.installation import Service
 from tagrec.settings import Settings
 from tagrec.state.cells import ONLY, PUBLIC
+from tests.servers import wait_until
 from tests.support import SMALL_WINDOWS, Memory, awkward_posts, changed, drain, messages, on_every_store
 
 POSTS = awkward_posts(400)
@@ -46,6 +48,16 @@ def test_live_metrics_equal_evaluates(settings, batch):
     assert metrics["duplicates"] > 10
     assert metrics["posts"] + metrics["duplicates"] == len(POSTS)
     assert all(means["f1_plus"] > 0.1 for means in metrics["models"].values())
+
+
+def test_a_slow_batch_is_committed_in_parts(settings, monkeypatch):
+    monkeypatch.setattr("tagrec.service.consumer.BATCH_SECONDS", 0)
+    with Service(settings) as service, closing(service.log.reader()) as reader:
+        publish(service, POSTS)
+        consumer = Consumer(service)
+        assert wait_until(lambda: consumer.step(reader)) == service.applied() == PREFETCHED
+        drain(service, reader)
+        assert service.metrics() == evaluated(settings)
 
 
 def test_a_restart_loses_nothing_and_counts_nothing_twice(settings):

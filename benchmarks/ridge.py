@@ -21,7 +21,7 @@ def rankings(cases: Sequence[Case], asked: Container[int]) -> Iterator[tuple[int
     """Learn from each post, after ranking tags for it if its place is `asked`."""
 
     def vector(text: str) -> np.ndarray:
-        found = np.frombuffer(encoder.encode(text), np.int8).astype(np.float32)
+        found = np.frombuffer(encoder.encode(text) or encoder.encode("untitled"), np.int8).astype(np.float32)
         return found / np.linalg.norm(found)
 
     encoder, tags, rows = load_encoder(Settings().encoder), list[str](), dict[str, int]()

@@ -1,15 +1,19 @@
 """The sentence encoder, which turns a text into a vector on this machine."""
 
 import os
+import re
 from functools import cache
-from hashlib import file_digest
+from hashlib import sha256
 from pathlib import Path
 
 import numpy as np
 
 from tagrec.domain.errors import InvalidError, UnavailableError
 
-TOKENIZER, MODELS = "tokenizer.json", ("onnx/model_quantized.onnx", "onnx/model.onnx", "model.onnx")
+TOKENIZER = "tokenizer.json"
+MODELS = "onnx/model_quantized.onnx", "model_quantized.onnx", "onnx/model.onnx", "model.onnx"  # best first
+HUB_NAME = re.compile(r"(\w[\w.-]*/)?\w[\w.-]*")
+UNKNOWN_TOKENS = "[UNK]", "<unk>"  # in BERT's vocabulary, and in SentencePiece's
 MOST_TOKENS, MOST_CHARACTERS = 128, 2000
 LENGTH = 127 / 0.3  # of each vector. Nearly all parts of a unit vector are below 0.3, and so fit in a byte
 
@@ -30,13 +34,20 @@ class Encoder:
         rules = Tokenizer.from_file(str(tokenizer))
         rules.padding, rules.truncation = None, Truncation(MOST_TOKENS)
         self._tokenizer = rules.compile()
-        with model.open("rb") as file:
-            self.checksum = file_digest(file, "sha256").hexdigest()[:16]
+        self._unknown = {*map(self._tokenizer.token_to_id, UNKNOWN_TOKENS)}
+        self._frame = len(self._tokenizer.encode("").ids)  # the tokens around every text
+        self.checksum = sha256(tokenizer.read_bytes() + model.read_bytes()).hexdigest()[:16]
         self.dimensions = len(self.encode("a"))
 
     def encode(self, text: str) -> bytes:
-        """The direction of its tokens' mean vector, as a signed byte for each dimension."""
-        ids = np.array([self._tokenizer.encode(text[:MOST_CHARACTERS]).ids], np.int64)
+        """The direction of its tokens' mean vector, as a signed byte for each dimension.
+
+        It is empty if no more than half of them are known, as all such texts would seem alike.
+        """
+        tokens = self._tokenizer.encode(text[:MOST_CHARACTERS]).ids
+        if 2 * sum(map(self._unknown.__contains__, tokens)) >= len(tokens) - self._frame:
+            return b""
+        ids = np.array([tokens], np.int64)
         inputs = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
         total = self._session.run(None, {name: inputs[name] for name in self._inputs})[0][0].sum(axis=0)
         scaled = np.rint(total * (LENGTH / np.sqrt(total @ total)))
@@ -48,8 +59,10 @@ def load_encoder(name: str) -> Encoder:
     """From a folder, or else from the model hub, which is asked only for what was never fetched."""
     if os.path.isdir(name):  # noqa: PTH112 (Path's own raises for some names)
         name, files = str(Path(name).resolve()), _in_folder(Path(name))
-    else:
+    elif HUB_NAME.fullmatch(name):
         files = _from_hub(name)
+    else:
+        raise InvalidError(f"the encoder's folder {name} does not exist: name another in TAGREC_ENCODER")
     try:
         return Encoder(name, *files)
     except Exception as error:  # both libraries raise plain exceptions
@@ -59,7 +72,9 @@ def load_encoder(name: str) -> Encoder:
 def _in_folder(folder: Path) -> tuple[Path, Path]:
     model = next(filter(Path.is_file, map(folder.joinpath, MODELS)), None)
     if not (model and (folder / TOKENIZER).is_file()):
-        raise InvalidError(f"the encoder's folder {folder} must hold {TOKENIZER} and {' or '.join(MODELS)}")
+        raise InvalidError(
+            f"the encoder's folder {folder} must hold {TOKENIZER} and one of {', '.join(MODELS)}"
+        )
     return folder / TOKENIZER, model
 
 
@@ -72,13 +87,17 @@ def _from_hub(name: str) -> tuple[Path, Path]:
     try:
         if (tokenizer := cached(TOKENIZER)) and (model := next(filter(None, map(cached, MODELS)), None)):
             return tokenizer, model
-        tokenizer = Path(hf_hub_download(name, TOKENIZER))
-        file = next((file for file in MODELS if file_exists(name, file)), MODELS[0])
-        return tokenizer, Path(hf_hub_download(name, file))
+        # With no connection this fails at once, where a download would retry for half a minute.
+        if file := next((file for file in MODELS if file_exists(name, file)), None):
+            return Path(hf_hub_download(name, TOKENIZER)), Path(hf_hub_download(name, file))
+        cause = "the hub has no ONNX model of that name"
     except Exception as error:  # of the hub, of its HTTP client or of the disk
-        problem = f"the encoder {name} is no folder, and cannot be fetched: {_cause(error)}"
-        raise UnavailableError(problem) from None
+        cause = _cause(error)
+    raise UnavailableError(
+        f"the encoder {name} cannot be fetched ({cause}): set TAGREC_ENCODER to a folder that holds it"
+    )
 
 
 def _cause(error: Exception) -> str:
-    return str(error).strip().partition("\n")[0][:200]
+    """Its first sentence."""
+    return re.split(r"\.\s|\n", str(error).strip())[0]

@@ -183,7 +183,7 @@ class Query(Strict):
     model: str | None = None
     given: Tags = Field(default_factory=list, description="The tags typed so far. They sharpen the rest.")
     exclude: Tags = Field(default_factory=list, description="Tags not to suggest.")
-    prefix: Tag = Field("", description="Only tags that, or a later word of which, start with this.")
+    prefix: Tag = Field("", description="Only tags that complete this, in any of their words.")
     min_score: float = Field(0.0, ge=0, le=1, description="Only tags that score at least this.")
     explain: bool = Field(False, description="Give the main reasons for each tag.")
 

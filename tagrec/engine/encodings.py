@@ -21,20 +21,20 @@ class Encodings:
         """Returns what is left to wait for, if anything."""
         if not (text := text[:MOST_CHARACTERS]):
             return None
-        found = self._keep(text, self._known.get(text) or self._threads.submit(self._encoder.encode, text))
+        found = self._known[text] if text in self._known else self._threads.submit(self._encoder.encode, text)
+        self._keep(text, found)
         return found if isinstance(found, Future) and not found.done() else None
 
     def vector(self, text: str) -> bytes:
         """Empty for no text."""
         if not (text := text[:MOST_CHARACTERS]):
             return b""
-        found = self._known.pop(text, None) or self._encoder.encode(text)
+        found = self._known.pop(text) if text in self._known else self._encoder.encode(text)
         self._keep(text, vector := found.result() if isinstance(found, Future) else found)
         return vector
 
-    def _keep(self, text: str, found: bytes | Future[bytes]) -> bytes | Future[bytes]:
+    def _keep(self, text: str, found: bytes | Future[bytes]) -> None:
         self._known[text] = found
         self._known.move_to_end(text)
         if len(self._known) > KEPT:
             self._known.popitem(last=False)
-        return found

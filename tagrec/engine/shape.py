@@ -60,7 +60,10 @@ class Shape(Struct, frozen=True):
         return kept.followed_by(settings)
 
     def shown_by(self, settings: Settings) -> tuple[str, ...]:
-        """The models in a process's metrics. It serves the first."""
+        """The models in a process's metrics. It serves the first.
+
+        Those of a new store depend on whether the encoder can be had, so this may fetch it.
+        """
         if "models" in settings.model_fields_set:
             return settings.models
         if self.models:
@@ -75,7 +78,12 @@ class Shape(Struct, frozen=True):
         name = (
             settings.encoder if "encoder" in settings.model_fields_set or not self.encoder else self.encoder
         )
-        if self.checksum not in ("", (encoder := load_encoder(name)).checksum):
+        try:
+            encoder = load_encoder(name)
+        except TagrecError as error:
+            without = "; or do without it, by `tagrec rebuild --models fusion`" if self.encoder else ""
+            raise type(error)(f"{error}{without}") from None
+        if self.checksum not in ("", encoder.checksum):
             raise IncompatibleError(
                 f"the encoder {name} did not make the store's vectors, but one named {self.encoder} did: "
                 f"give that one as TAGREC_ENCODER, or change it with `tagrec rebuild --encoder {name}`"

@@ -66,7 +66,8 @@ class Vectors:
         if has != had:
             state.vectors.put(key, has)
         before, after = _share(user, old, had), _share(user, new, has)
-        same = before.tags.keys() & after.tags.keys() if before[:2] == after[:2] else set()
+        is_alike = (before.owner, before.vector) == (after.owner, after.vector)
+        same = before.tags.keys() & after.tags.keys() if is_alike else set()
         for (owner, vector, tags), change in (after, +1), (before, -1):
             for tag in tags.keys() - same:
                 meaning = state.meanings[owner, tag]
@@ -101,18 +102,23 @@ class Vectors:
             if vector := closest(post, [*filter(None, by_vector)]):
                 nearest[tag] = by_vector[vector]
         pairs = zip(nearest, state.ledger.read_many(user, [*nearest.values()]), strict=True)
-        return {tag: pair.title for tag, pair in pairs if tag in pair.tag_ids()}
+        return {tag: _readable(pair.title) for tag, pair in pairs if tag in pair.tag_ids()}
 
 
 def _share(user: int, pair: Pair, vector: bytes) -> Share:
     tags = {tag_id(tag): tag for step in pair.steps for tag in step.tags}
-    return Share(user if pair.private else PUBLIC, vector, tags | {ALL_POSTS: ""} if vector else tags)
+    if vector:
+        tags[ALL_POSTS] = ""
+    return Share(user if pair.private else PUBLIC, vector, tags)
 
 
 def _text(details: Mapping[str, str]) -> str:
-    """An address in the title would make all such posts alike."""
-    title, _ = title_and_address(details.get("title", ""), "")
-    return f"{title}\n{details.get('text', '')}".strip()
+    return f"{_readable(details.get('title', ''))}\n{details.get('text', '')}".strip()
+
+
+def _readable(title: str) -> str:
+    """An address in it would make all such posts alike."""
+    return title_and_address(title, "")[0]
 
 
 def _name(tag: str) -> str:

@@ -43,7 +43,7 @@ class Meanings(NamedTuple):
     """The first row of each table is for all the posts that the user may see, and the rest for candidates."""
 
     post: Vector  # empty without a title or a text
-    names: Vector  # zeros for a tag that is not in use
+    names: Vector  # zeros for a tag that is not in use, or that the encoder cannot read
     totals: Ints
     posts: Ints
 
@@ -124,7 +124,7 @@ def _compare_with_post(described: Records, vector: Vector, names: Numbers, total
 def _compare_names(described: Records, features: Records, names: Numbers) -> None:
     """Leaves each name as its offset from the candidates' mean."""
     mean, own, on_resource, promising = _four_vectors(names.shape[1])
-    in_use = [tag for tag in range(len(features)) if not features[tag].novel]
+    in_use = [tag for tag in range(len(features)) if _dot(names[tag], names[tag])]
     own_weight = resource_weight = promise_weight = 0.5
     for tag in in_use:
         _add(mean, 1 / len(in_use), names[tag])

@@ -22,7 +22,7 @@ def folder(encoder, tmp_path):
     """A copy of the default encoder."""
     (folder := tmp_path / "encoder").mkdir()
     shutil.copy(try_to_load_from_cache(encoder.name, TOKENIZER), folder)
-    shutil.copy(try_to_load_from_cache(encoder.name, MODELS[0]), folder / "model.onnx")
+    shutil.copy(try_to_load_from_cache(encoder.name, MODELS[0]), folder)
     return folder
 
 
@@ -56,9 +56,12 @@ def test_a_new_store_serves_semantic_with_no_network(encoder, tmp_path):
 
 def test_without_the_encoder_one_line_says_so_and_later_how_to_switch(encoder, tmp_path):
     settings = Settings(data=tmp_path / "data")
-    said, model = serving(settings, tmp_path, HF_HUB_CACHE=str(tmp_path), HF_HUB_OFFLINE="1")
+    said, model = serving(
+        settings, tmp_path, HF_HUB_CACHE=str(tmp_path), HF_ENDPOINT=f"http://127.0.0.1:{free_port()}"
+    )
     (line,) = (line for line in said.splitlines() if "semantic" in line)
     assert (model, "cannot be fetched" in line) == ("fusion", True)
+    assert "Retry" not in said
     assert filled(settings).models == WITHOUT_ENCODER
 
     said, model = serving(settings, tmp_path)
@@ -84,15 +87,19 @@ def test_a_store_takes_its_encoder_under_any_name_and_no_other(folder, encoder, 
     assert filled(settings).encoder == filled(changed(settings, encoder=encoder.name)).encoder == str(folder)
 
     other = shutil.copytree(folder, tmp_path / "other")
-    with (other / "model.onnx").open("ab") as model:
-        model.write(b"\x32\x01a")  # its `doc_string`
+    (other / TOKENIZER).write_bytes((folder / TOKENIZER).read_bytes().replace(b'"bread"', b'"breadx"'))
     with pytest.raises(IncompatibleError, match="tagrec rebuild --encoder"):
         filled(changed(settings, encoder=str(other)))
     assert run("rebuild", "--encoder", other, settings=settings).returncode == 0
     assert filled(settings).encoder == str(other)
 
+    shutil.rmtree(other)
+    assert "does not exist" in (said := run("rebuild", settings=settings).stderr)
+    assert run(*said.split("`")[1].split()[1:], settings=settings).returncode == 0
+    assert filled(settings).models == ("fusion",)
+
 
 def test_a_broken_model_is_named(folder):
-    (folder / "model.onnx").write_bytes(b"no model")
+    (folder / MODELS[1]).write_bytes(b"no model")
     with pytest.raises(InvalidError, match="cannot be used"):
         load_encoder(str(folder))

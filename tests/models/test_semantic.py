@@ -65,6 +65,14 @@ def test_only_its_author_is_shown_a_similar_post(memory):
     assert "Rye" not in str(reasons("bob"))
 
 
+def test_titles_that_the_encoder_cannot_read_are_not_alike(encoder):
+    assert not any(map(encoder.encode, ["🍕", "รถไฟ", " ", "🍕 🚗 !"]))
+    posts = ({"user": "ada", "resource": title, "title": title, "tags": [title]} for title in ("🍕", "ต้มยำ"))
+    tags = Memory(*posts, *POSTS, models="semantic").suggest("ada", title="🚗", explain=True).tags
+    assert {"🍕", "ต้มยำ"} < {one.tag for one in tags}
+    assert "like your post" not in str(tags) and "meaning" not in str(tags)
+
+
 def test_the_library_loads_no_encoder_unless_asked():
     assert Recommender(encoder="/nowhere").suggest("ada", title="Rye").model == "fusion"
 

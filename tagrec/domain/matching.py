@@ -68,14 +68,14 @@ def compound_parts(word: str) -> tuple[int, ...]:
     return *heads, *[family(word[-size:]) for size in range(TAIL_LETTERS, beyond)]
 
 
-@lru_cache(1 << 16)  # each keystroke goes through all of a user's tags
-def _loose_name(tag: str) -> str:
+@lru_cache(1 << 16)  # each keystroke goes through all the tags in the windows
+def loose_name(tag: str) -> str:
     return loose(fold(tag))
 
 
 def fit(prefix: str, tag: str) -> Fit:
     """`prefix` is folded and loose."""
-    if prefix not in (name := _loose_name(tag)):
+    if prefix not in (name := loose_name(tag)):
         return Fit.NONE
     if name.startswith(prefix) or any(name.startswith(prefix, word.start()) for word in TOKEN.finditer(name)):
         return Fit.WORD_START

@@ -5,13 +5,15 @@ from contextlib import closing
 
 import pytest
 
+from tagrec.domain.events import Query
 from tagrec.domain.identity import user_id
-from tagrec.engine import own_tags
+from tagrec.engine import Engine, own_tags
 from tagrec.service.consumer import Consumer
 from tagrec.service.export import export
 from tagrec.service.installation import Service
 from tagrec.settings import Settings
 from tagrec.state.cells import ONLY, PUBLIC
+from tagrec.state.stored_cells import StoredCells
 from tests.faults import eventful
 from tests.servers import wait_until
 from tests.support import Memory, changed, drain, ledger, messages, on_every_store, serving, shorten_turns
@@ -45,6 +47,23 @@ def test_others_pass_a_long_edit_and_its_users_later_events_wait(settings, monke
         drain(service, reader)  # as another consumer, which starts the edit again
         assert service.receipt(1).counts == {"events": 1, "matched": 100}
         assert ledger(service.state(), "ada") == ledger(Memory(*posts(100), *later).engine.state, "ada")
+
+
+@EDITS
+def test_completion_follows_each_turn_of_a_long_edit(settings, monkeypatch, edit):
+    shorten_turns(monkeypatch, pairs=10)
+    tagged = [post | {"tags": ["a", f"b{post['time']}"]} for post in posts(40)]
+    query = Query(user="ada", prefix="b", k=100, time=100)
+    with Service(changed(settings, models="mpt")) as service, closing(service.log.reader()) as reader:
+        service.log.append(messages(tagged))
+        drain(service, reader)
+        warm, consumer = Engine(service.settings, StoredCells(service.store)), Consumer(service)
+        first, ends = warm.suggest(query), service.log.append(messages([edit | {"user": "ada"}]))
+        while service.behind(ends):
+            consumer.step(reader)
+            warm.state.cells.refresh()
+            assert warm.suggest(query) == Engine(service.settings, StoredCells(service.store)).suggest(query)
+        assert warm.suggest(query) != first
 
 
 @pytest.mark.parametrize("seed", range(3))

@@ -21,9 +21,10 @@ from tests.support import changed, drain, messages, on_every_store, run
 
 EVENTS = eventful(600, seed=2)
 QUERIES = [
-    Query(user=post["user"], resource=post["resource"], title=post["title"], time=post["time"], k=20)
+    Query(**{name: post[name] for name in ("user", "resource", "title", "time")}, prefix=prefix, k=20)
     for post in EVENTS[::25]
     if "title" in post
+    for prefix in ("", post["tags"][0][0])
 ]
 
 
@@ -61,6 +62,7 @@ def test_a_post_costs_a_cache_only_its_own_cells_and_a_lease_none(settings):
         answers(warm := fresh(service))
         reads, unwatched, service.store.read = Counter(), service.store.read, read
         assert Lease(service.store).take()
+        service.store.scan = None  # a later keystroke does not read the user's tags again
         reads.clear()
         answers(warm)
         assert not reads
@@ -68,7 +70,8 @@ def test_a_post_costs_a_cache_only_its_own_cells_and_a_lease_none(settings):
         drain(service, reader)
         reads.clear()
         answers(warm)
-        assert reads.keys() - {"own-tags"} == {"@everyone", "model-fusion", "tag"} and reads["tag"] < 5
+        assert reads.keys() - {"own-tags"} == {"@everyone", "model-fusion", "tag"}
+        assert reads["tag"] < 12  # the new one: in public, and for each user who has private posts
 
 
 @pytest.mark.parametrize("settings", ["cluster"], indirect=True)

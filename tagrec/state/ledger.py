@@ -16,7 +16,7 @@ class Kind(IntEnum):
     FORGET = 5
 
 
-class Step(Struct, array_like=True, frozen=True, gc=False, omit_defaults=True):
+class Step(Struct, array_like=True, frozen=True, gc=False):
     """What the ledger keeps of one event, so that a late or repeated one finds its place."""
 
     changed: int  # as its author says or, if undated, when the log took it
@@ -39,7 +39,7 @@ class Step(Struct, array_like=True, frozen=True, gc=False, omit_defaults=True):
         return self.tags if self.said is None else self.said
 
 
-class Listing(Struct, array_like=True, frozen=True, gc=False, omit_defaults=True):
+class Listing(Struct, array_like=True, frozen=True, gc=False):
     """What the files of one collection have said of a pair. A *fact* is the hash of a tag, title or mark."""
 
     run: int  # the latest import that had it
@@ -51,7 +51,7 @@ class Listing(Struct, array_like=True, frozen=True, gc=False, omit_defaults=True
     spare: dict[str, str] = {}  # details of its rows that the pair does not have, should it lose its own
 
 
-class Pair(Struct, array_like=True, frozen=True, gc=False, omit_defaults=True):
+class Pair(Struct, array_like=True, frozen=True, gc=False):
     """All that one user has said of one resource. Once it is deleted, no text is left in it."""
 
     resource: str = ""
@@ -106,7 +106,7 @@ class Queue(Struct, array_like=True, frozen=True, gc=False):
     turn: int = 0  # random, and new whenever the first has been worked on
 
 
-class Profile(Struct, array_like=True, gc=False, omit_defaults=True):
+class Profile(Struct, array_like=True, gc=False):
     """A user. Once forgotten, only times and hashes are left."""
 
     name: str = ""
@@ -143,14 +143,14 @@ class Uses(Struct, array_like=True, frozen=True, gc=False):
         return max(self.spellings, key=lambda spelling: (self.spellings[spelling], spelling))
 
 
-class OwnUses(Uses, frozen=True, omit_defaults=True):
+class OwnUses(Uses, frozen=True):
     """One user's uses of a tag, and where."""
 
     resources: bytes = b""  # the newest, packed
     pages: int = 0  # of older ones
 
 
-class Holders(Struct, array_like=True, frozen=True, gc=False, omit_defaults=True):
+class Holders(Struct, array_like=True, frozen=True, gc=False):
     """How many users have a resource in public, and what they call it."""
 
     count: int = 0

@@ -14,6 +14,8 @@ from contextlib import ExitStack, contextmanager
 from itertools import chain, cycle, islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
+from unittest.mock import patch
 from urllib.parse import urlencode
 
 import msgspec
@@ -22,8 +24,9 @@ from benchmarks.logs import print_markdown
 from benchmarks.speed.bench import Bench, append, seconds
 from benchmarks.speed.serving import for_a_while, rounds
 from tagrec.service.installation import Service
+from tagrec.state.stored_cells import Version
 from tests.servers import KafkaServer, RedisCluster, RedisServer, wait_until
-from tests.support import Running
+from tests.support import Running, drain
 
 HISTORY, FLOW, SPAN_SECONDS = 30_000, 50, 8  # posts; posts a second
 REBALANCE_SECONDS = 5
@@ -102,6 +105,22 @@ def steady_flow(bench: Bench, models: str) -> None:
             bench.compare(f"A query at {FLOW} posts/s, {pace}", busy, "µs", "quiet store", quiet)
 
 
+def serial_commits(bench: Bench, models: str) -> None:
+    """No two commits overlap, so their time limits the posts of any number of consumers."""
+
+    def timed(*arguments: Any) -> Version | None:
+        start, version = time.perf_counter(), commit(*arguments)
+        times.append(time.perf_counter() - start)
+        return version
+
+    with Service(bench.deployment("Redis", models=models)) as service:
+        times, commit, lines = list[float](), service.store.commit, bench.lines("movielens")
+        append(service, lines)
+        with patch.object(service.store, "commit", timed):
+            drain(service)
+    bench.note("A post's share of its commit, wall time", 1e6 * sum(times) / len(lines), "µs")
+
+
 def live_accuracy(bench: Bench, models: str) -> None:
     scores = []
     for consumers, partitions in (3, 6), (1, 1):
@@ -135,7 +154,9 @@ def long_edits(bench: Bench, models: str) -> None:
             bench.note("The longest wait of another user's post meanwhile", longest, "s")
 
 
-PARTS = {part.__name__: part for part in (more_consumers, steady_flow, live_accuracy, long_edits)}
+PARTS = {
+    one.__name__: one for one in (more_consumers, steady_flow, serial_commits, live_accuracy, long_edits)
+}
 
 
 def main() -> None:

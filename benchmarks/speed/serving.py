@@ -110,6 +110,7 @@ def _measure(bench: Bench, back_end: str, service: Service, server: Running, cli
     bench.note(f"From publishing to visible, {back_end}, median", 1000 * median(visible), "ms")
     bench.note(f"The first query after a commit, {back_end}, median", 1000 * median(cold), "ms")
     client.train()
+    client.items(authors[0])  # compiles
     items = [f"/v1/items?{urlencode({'user': user})}" for user in authors[::20]]
     bench.note(f"`GET /v1/items`, {back_end}", rate(server.port, items), "requests/s")
     if back_end == "SQLite":

@@ -14,7 +14,7 @@ from tagrec.kernels import ids
 from tagrec.state import windows
 from tagrec.state.cells import PUBLIC
 
-KEPT_TAGS = 1 << 18  # of all users together, about 60 MB
+KEPT_TAGS = 1 << 18  # of all users together
 
 
 class OwnTag(NamedTuple):

@@ -21,16 +21,16 @@ from tests.support import changed, drain, messages, on_every_store, run
 
 EVENTS = eventful(600, seed=2)
 QUERIES = [
-    Query(**{name: post[name] for name in ("user", "resource", "title", "time")}, prefix=prefix, k=20)
+    Query(user=post["user"], resource=post["resource"], title=post["title"], time=post["time"], k=20)
     for post in EVENTS[::25]
     if "title" in post
-    for prefix in ("", post["tags"][0][0])
 ]
+KEYSTROKES = [query.model_copy(update={"prefix": letter}) for query in QUERIES for letter in "ps"]
 
 
-def answers(engine):
+def answers(engine, queries=QUERIES):
     engine.state.cells.refresh()
-    return [*map(engine.suggest, QUERIES)]
+    return [*map(engine.suggest, queries)]
 
 
 def fresh(service):
@@ -48,6 +48,16 @@ def test_a_cache_that_follows_the_commits_answers_as_an_empty_one(settings):
             service.log.append(messages(EVENTS[start : start + 60]), awaited=True)
             drain(service, reader)
             assert answers(warm) == answers(fresh(service))
+            assert answers(warm, KEYSTROKES) == answers(fresh(service), KEYSTROKES)
+
+
+def test_later_keystrokes_do_not_read_a_users_tags_again(settings):
+    with Service(changed(settings, models="fusion")) as service:
+        service.log.append(messages(EVENTS))
+        drain(service)
+        first = answers(warm := fresh(service), KEYSTROKES)
+        service.store.scan = None
+        assert any(answer.tags for answer in first) and answers(warm, KEYSTROKES) == first
 
 
 @on_every_store
@@ -62,7 +72,6 @@ def test_a_post_costs_a_cache_only_its_own_cells_and_a_lease_none(settings):
         answers(warm := fresh(service))
         reads, unwatched, service.store.read = Counter(), service.store.read, read
         assert Lease(service.store).take()
-        service.store.scan = None  # a later keystroke does not read the user's tags again
         reads.clear()
         answers(warm)
         assert not reads
@@ -70,8 +79,7 @@ def test_a_post_costs_a_cache_only_its_own_cells_and_a_lease_none(settings):
         drain(service, reader)
         reads.clear()
         answers(warm)
-        assert reads.keys() - {"own-tags"} == {"@everyone", "model-fusion", "tag"}
-        assert reads["tag"] < 12  # the new one: in public, and for each user who has private posts
+        assert reads.keys() - {"own-tags"} == {"@everyone", "model-fusion", "tag"} and reads["tag"] < 5
 
 
 @pytest.mark.parametrize("settings", ["cluster"], indirect=True)
